@@ -1,0 +1,99 @@
+"""The command line. Each command is the `run` function of the workflow with its name."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = vars(build_parser().parse_args(argv))
+    command = options.pop("command")
+    # jsonschema spends over a second building this optional IRI parser, which notebooks never use.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+
+    from heldout.model.errors import HeldoutError, UsageError
+    from heldout.workflows.terminal import say_error
+
+    module = "heldout.review.server" if command == "review" else f"heldout.workflows.{command}"
+    try:
+        status: int = import_module(module).run(**options)
+    except (HeldoutError, OSError) as error:
+        say_error(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        say_error("Interrupted.")
+        return 130
+    return status
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="heldout",
+        description="Grade Jupyter notebooks with hidden pytest graders, on top of nbgrader.",
+        epilog="Exit codes: 0 done, 1 something needs attention, 2 wrong usage.",
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+
+    def on_assignment(name: str, summary: str) -> argparse.ArgumentParser:
+        sub = command(name, summary)
+        sub.add_argument("name", metavar="NAME", help="the assignment")
+        return sub
+
+    demo = command("demo", "grade a made-up class in a folder of its own")
+    demo.add_argument("name", nargs="?", metavar="NAME", help="the assignment to show")
+    demo.add_argument("--output", type=Path, metavar="DIR", help="a new folder for it")
+
+    init = command("init", "make a course, or add heldout to an nbgrader course")
+    init.add_argument("directory", type=Path, metavar="DIR")
+
+    on_assignment("new", "add a small working assignment to edit")
+
+    for name, summary in [
+        ("verify", "prove the graders right"),
+        ("release", "verify, then compile the student version"),
+    ]:
+        sub = command(name, summary)
+        sub.add_argument("name", nargs="?", metavar="NAME", help="the assignment (default: all)")
+
+    check = command("check", "run a notebook's visible checks as grading will")
+    check.add_argument("notebook", type=Path, metavar="NOTEBOOK")
+
+    collect = on_assignment("collect", "put an LMS download into submitted/")
+    collect.add_argument("download", type=Path, metavar="ZIP_OR_DIR")
+    collect.add_argument(
+        "--roster", type=Path, metavar="CSV", help="the LMS's gradebook or worksheet, or a list"
+    )
+
+    grade = on_assignment("grade", "grade what has changed and write the reports")
+    grade.add_argument("--student", metavar="ID", help="only this student")
+    grade.add_argument("--jobs", type=positive, metavar="N", help="at once (default: all cores)")
+    grade.add_argument("--force", action="store_true", help="also grade what has not changed")
+    grade.add_argument("--dry-run", action="store_true", help="show the changes, store nothing")
+    grade.add_argument("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+    grade.add_argument("--unconfined", action="store_true", help="run without the sandbox")
+
+    extend = on_assignment("extend", "give a student more time")
+    extend.add_argument("student", metavar="STUDENT")
+    extend.add_argument("--days", type=float, required=True, metavar="N", help="0 takes it back")
+
+    review = command("review", "open the marking pages")
+    review.add_argument("--port", type=int, metavar="N", help="default: a free one")
+    review.add_argument("--prefix", default="", metavar="PATH", help="serve under this URL path")
+
+    export = on_assignment("export", "write the grades for an LMS")
+    export.add_argument("--to", choices=["csv", "canvas", "moodle"], default="csv")
+    export.add_argument("--sheet", type=Path, metavar="CSV", help="the LMS's sheet to fill in")
+    export.add_argument("--output", type=Path, required=True, metavar="FILE")
+    export.add_argument("--reports", type=Path, metavar="ZIP", help="pack the reports for Moodle")
+    return parser

@@ -1,0 +1,1 @@
+"""The nbgrader course: its settings, folders and gradebook."""

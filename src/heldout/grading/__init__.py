@@ -1,0 +1,1 @@
+"""Grading a submission as a function, on this machine or a cluster."""

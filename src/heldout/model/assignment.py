@@ -1,0 +1,85 @@
+"""What grading starts from: an assignment and a submission, as values with no paths to open."""
+
+from typing import Any
+
+from msgspec import Struct
+
+Json = dict[str, Any]
+# Keyed by relative path, with forward slashes.
+Files = dict[str, bytes]
+
+SKIP_TAG = "skip-execution"
+
+
+class Limits(Struct, frozen=True):
+    """Seconds leave out the time spent waiting for a core, so a busy machine fails nobody."""
+
+    cell_seconds: float = 30
+    call_seconds: float = 20
+    submission_seconds: float = 900
+    memory_mb: int = 2048
+    scratch_mb: int = 512
+    processes: int = 64
+
+
+class Sandbox(Struct, frozen=True):
+    confined: bool = True
+    # Absolute paths that stay unreadable even inside a readable tree such as /usr.
+    private: tuple[str, ...] = ()
+
+
+class SourceCell(Struct, frozen=True):
+    """A cell of the instructor's notebook."""
+
+    cell_type: str
+    # With solutions and hidden tests: never sent to a student's process, unless it is a test cell.
+    source: str
+    # As students received it.
+    released: str
+    id: str = ""
+    grade_id: str = ""
+    is_graded: bool = False
+    is_solution: bool = False
+    is_locked: bool = False
+    is_task: bool = False
+    points: float = 0
+    # The released cell's metadata.
+    metadata: Json = {}
+
+    @property
+    def is_test(self) -> bool:
+        """Whether it is marked automatically."""
+        return self.is_graded and not self.is_solution
+
+    @property
+    def is_manual(self) -> bool:
+        """Whether a person marks it."""
+        return self.is_task or (self.is_graded and self.is_solution)
+
+
+class SourceNotebook(Struct, frozen=True):
+    # The file name without `.ipynb`.
+    name: str
+    cells: tuple[SourceCell, ...]
+    metadata: Json = {}
+
+
+class Assignment(Struct, frozen=True):
+    name: str
+    notebooks: tuple[SourceNotebook, ...]
+    # The other files of source/<name>/.
+    files: Files = {}
+    # Those of `files` that a student's own copy replaces (nbgrader's `exclude_overwriting`).
+    editable_files: tuple[str, ...] = ()
+    # Relative to graders/: all of `<name>/`, and a shared `conftest.py`.
+    graders: Files = {}
+    limits: Limits = Limits()
+    sandbox: Sandbox = Sandbox()
+
+
+class Submission(Struct, frozen=True):
+    student: str
+    # Regular files only.
+    files: Files
+    # What was passed over while reading the folder (a link, say), worded for the student.
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,31 @@
+"""A notebook on its way through grading: repaired, then executed."""
+
+from msgspec import Struct
+
+from heldout.model.assignment import Files, Json, SourceCell
+
+
+class Cell(Struct):
+    cell_type: str
+    # What runs. For a test cell that is the instructor's text, hidden tests included.
+    source: str
+    # The instructor's cell that this is, or None for one that the student added.
+    origin: SourceCell | None = None
+    # Shown but not run: an optional cell, or a stub that would replace the student's answer.
+    skip: bool = False
+    attachments: Json = {}
+    # In nbformat's form, with multi-line text joined into one string.
+    outputs: list[Json] = []
+    execution_count: int | None = None
+
+
+class Repaired(Struct):
+    """A submitted notebook in which each of the source's graded and locked cells stands once."""
+
+    cells: list[Cell]
+    # Worded for the student.
+    repairs: list[str] = []
+    # The submitted file that it came from, relative to the submission's folder.
+    path: str = ""
+    # What the scratch folder holds when it runs.
+    files: Files = {}

@@ -1,0 +1,1 @@
+"""The pytest plugin that graders are written against."""

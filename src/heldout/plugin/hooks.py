@@ -1,0 +1,1 @@
+"""The hooks and fixtures that pytest loads."""

@@ -1,0 +1,1 @@
+"""Running a notebook in a confined process, and calling into it."""
