@@ -1,0 +1,133 @@
+"""An executed notebook as blocks of safe HTML."""
+
+import re
+import time
+from base64 import b64encode
+from collections.abc import Iterator
+
+from markupsafe import Markup
+from msgspec import Struct
+
+from heldout.model.assignment import Json
+from heldout.model.text import count, printable
+from heldout.reports.sanitizing import MAX_IMAGE_BYTES, sanitize, set_images_aside
+from heldout.reports.text import code_html, markdown_html, markdown_with_images, plain_html
+
+MAX_CELLS = 2_000
+# CPU time after which the rest of a notebook is shown plainly. A real one needs a tenth of it.
+FORMATTING_SECONDS = 2
+
+_BASE64 = re.compile(r"[A-Za-z0-9+/=]+")
+_CELL = Markup('<div class="cell {}" id="cell-{}">{}</div>\n')
+_CODE = Markup('<p class="prompt">In [{}]</p><div class="code">{}</div>{}')
+_BLOCK = Markup('<div class="{}">{}</div>')
+_FIGURE = Markup('<img alt="A figure drawn by this cell" src="{}">')
+
+
+class Place(Struct, frozen=True):
+    """Where the answer to an exercise starts."""
+
+    index: int
+    cell: Json
+
+
+def notebook_html(notebook: Json) -> Markup:
+    deadline = time.thread_time() + FORMATTING_SECONDS
+    cells = notebook["cells"]
+    blocks = [
+        _CELL.format(
+            "own" if _role(cell).get("solution") else "", index, _cell_html(cell, deadline)
+        )
+        for index, cell in enumerate(cells[:MAX_CELLS])
+    ]
+    if len(cells) > MAX_CELLS:
+        blocks.append(plain_html(f"… {count(len(cells) - MAX_CELLS, 'more cell')} left out …"))
+    return Markup("".join(blocks))
+
+
+def answer_places(notebook: Json) -> dict[str, Place]:
+    """By grade_id: a manually marked cell itself, or the first answer cell before a test cell."""
+    places, answer = {}, None
+    for index, cell in enumerate(notebook["cells"]):
+        role, here = _role(cell), Place(index, cell)
+        if role.get("task") or (role.get("grade") and role.get("solution")):
+            places[role.get("grade_id", "")] = here
+        elif role.get("grade"):
+            places[role.get("grade_id", "")] = answer or here
+            answer = None
+        elif role.get("solution"):
+            answer = answer or here
+    return places
+
+
+def answer_html(cell: Json) -> Markup:
+    """One cell with its outputs."""
+    return _cell_html(cell, time.thread_time() + FORMATTING_SECONDS)
+
+
+def _role(cell: Json) -> Json:
+    role = cell.get("metadata", {}).get("nbgrader")
+    return role if isinstance(role, dict) else {}
+
+
+def _cell_html(cell: Json, deadline: float) -> Markup:
+    source, is_late = cell["source"], time.thread_time() > deadline
+    if cell["cell_type"] == "code":
+        return _CODE.format(
+            cell.get("execution_count") or " ",
+            plain_html(source) if is_late else code_html(source),
+            Markup("".join(_outputs(cell.get("outputs", []), deadline))),
+        )
+    if is_late or cell["cell_type"] != "markdown":
+        return plain_html(source)
+    attachments = cell.get("attachments", {})
+    images = {name: url for name, data in attachments.items() if (url := _image_url(data))}
+    return _BLOCK.format(
+        "prose", markdown_with_images(source, images) if images else markdown_html(source)
+    )
+
+
+def _outputs(outputs: list[Json], deadline: float) -> Iterator[Markup]:
+    for output in outputs:
+        kind = output.get("output_type")
+        if kind == "stream":
+            # A progress bar redraws its line, and only the last state counts.
+            lines = (line.rstrip("\r").rpartition("\r")[2] for line in output["text"].split("\n"))
+            style = "output warning" if output.get("name") == "stderr" else "output"
+            yield _BLOCK.format(style, plain_html("\n".join(lines)))
+        elif kind == "error":
+            trace = "\n".join(output["traceback"]) or f"{output['ename']}: {output['evalue']}"
+            yield _BLOCK.format("output error", plain_html(trace))
+        else:
+            yield _BLOCK.format("output prose", _display_html(output.get("data", {}), deadline))
+
+
+def _display_html(data: Json, deadline: float) -> Markup:
+    if url := _image_url(data):
+        return _FIGURE.format(url)
+    if time.thread_time() <= deadline:
+        if html := _text(data, "text/html"):
+            text, images = set_images_aside(html)
+            # A widget or a scripted chart leaves nothing to see.
+            if (cleaned := sanitize(text, images)) and (images or cleaned.striptags()):
+                return cleaned
+        if markdown := _text(data, "text/markdown") or _text(data, "text/latex"):
+            return markdown_html(markdown)
+    return plain_html(_text(data, "text/plain") or "[An output that a report cannot show]")
+
+
+def _image_url(data: Json) -> str | None:
+    """SVG too is only ever an image, in which browsers run and fetch nothing."""
+    for kind in ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml"):
+        content = _text(data, kind)
+        if kind == "image/svg+xml" and "<" in content:
+            content = b64encode(printable(content).encode()).decode()
+        content = content.replace("\n", "")
+        if len(content) <= MAX_IMAGE_BYTES and _BASE64.fullmatch(content):
+            return f"data:{kind};base64,{content}"
+    return None
+
+
+def _text(data: Json, kind: str) -> str:
+    content = data.get(kind)
+    return content if isinstance(content, str) else ""
