@@ -1,0 +1,141 @@
+"""How late each submission is. It is worked out when asked for, so no change needs a regrade."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from nbgrader.api import Assignment, Gradebook, Notebook, SubmittedAssignment, SubmittedNotebook
+
+from heldout.course.deadlines import DAY, Policy, find_zone, read_policy, read_time
+from heldout.course.lms_tables import COLLECTED, EXTENSIONS, put_rows, read_rows
+from heldout.course.settings import Course
+from heldout.model.errors import HeldoutError
+from heldout.model.marks import Lateness, Marks
+from heldout.model.text import number, shorten
+
+TIMESTAMP = "timestamp.txt"
+
+
+def read_lateness(
+    gradebook: Gradebook, course: Course, name: str, students: Iterable[str]
+) -> dict[str, Lateness]:
+    policy = read_policy(course.config, name)
+    extensions = read_extensions(gradebook, name)
+    flagged = {row.student for row in read_rows(gradebook, COLLECTED, assignment=name) if row.late}
+
+    def lateness(student: str) -> Lateness:
+        try:
+            handed_in = read_handed_in(course, policy, name, student)
+        except HeldoutError:
+            return Lateness(unknown=policy.due is not None)
+        if handed_in is None:
+            return Lateness(unknown=student in flagged)
+        return policy.lateness(handed_in, extensions.get(student, 0))
+
+    return {student: lateness(student) for student in students}
+
+
+def read_handed_in(course: Course, policy: Policy, name: str, student: str) -> datetime | None:
+    """Read from the file, because the gradebook holds nbgrader's misreading of its zone."""
+    path = course.submitted / student / name / TIMESTAMP
+    if path.is_symlink() or not path.is_file():
+        return None
+    with path.open(errors="replace", encoding="utf-8-sig") as file:
+        text = shorten(file.read(200).strip(), 80)
+    if not text:
+        return None
+    zone = policy.zone
+    if text[-1].isalpha():
+        # The exchange ends a timestamp with the abbreviation of its own zone.
+        zone = find_zone(course.config.get("Exchange", {}).get("timezone", "")) or zone
+    try:
+        return read_time(text, zone)
+    except ValueError as error:
+        raise HeldoutError(f"submitted/{student}/{name}/{TIMESTAMP}: {error}") from None
+
+
+def read_extensions(gradebook: Gradebook, name: str) -> dict[str, float]:
+    """Days for each student: from `heldout extend`, or else from nbgrader's `grant_extension`."""
+    granted = (
+        gradebook.db.query(SubmittedAssignment.student_id, SubmittedAssignment.extension)
+        .join(Assignment)
+        .filter(Assignment.name == name, SubmittedAssignment.extension.is_not(None))
+    )
+    days = {student: extension / DAY for student, extension in granted}
+    return days | {
+        row.student: row.days for row in read_rows(gradebook, EXTENSIONS, assignment=name)
+    }
+
+
+def set_extension(gradebook: Gradebook, name: str, student: str, days: float) -> None:
+    put_rows(gradebook, EXTENSIONS, [{"assignment": name, "student": student, "days": days}])
+    for submission in _submissions(gradebook, name, [student]):
+        submission.extension = None
+    gradebook.db.commit()
+
+
+def mirror_lateness(
+    gradebook: Gradebook, course: Course, name: str, marks: Mapping[str, Marks]
+) -> list[str]:
+    """Copies the due date, extensions and penalties into nbgrader's own fields, and commits.
+
+    Returns a notice for staff wherever nbgrader held something else.
+    """
+    assignment = gradebook.db.query(Assignment).filter_by(name=name).one_or_none()
+    if assignment is None:
+        return []
+    policy = read_policy(course.config, name)
+    notices = _mirror_due_date(assignment, policy)
+    if policy.due is not None:
+        notices += _mirror_extensions(gradebook, name, policy, marks)
+    notebooks = (
+        gradebook.db.query(SubmittedNotebook, SubmittedAssignment.student_id, Notebook.name)
+        .join(SubmittedNotebook.assignment)
+        .join(SubmittedNotebook.notebook)
+        .filter(Notebook.assignment_id == assignment.id)
+        .filter(SubmittedAssignment.student_id.in_(list(marks)))
+    )
+    for submitted, student, notebook in notebooks:
+        earned = sum(mark.score or 0 for mark in marks[student].marks if mark.notebook == notebook)
+        submitted.late_submission_penalty = earned * marks[student].lateness.share or None
+    gradebook.db.commit()
+    return notices
+
+
+def _mirror_due_date(assignment: Assignment, policy: Policy) -> list[str]:
+    theirs = assignment.duedate
+    setting = f'c.Heldout.due_dates["{assignment.name}"]'
+    if policy.due is None:
+        if theirs is None or not policy.percent_per_day:
+            return []
+        return [f"Formgrader's due date ({theirs} UTC) costs nobody marks: {setting} is not set."]
+    assignment.duedate = ours = policy.deadline().replace(tzinfo=None)
+    if theirs in (None, ours):
+        return []
+    return [f"Formgrader's due date was {theirs} UTC. It is now {ours} UTC, as {setting} says."]
+
+
+def _mirror_extensions(
+    gradebook: Gradebook, name: str, policy: Policy, students: Iterable[str]
+) -> list[str]:
+    ours = {row.student: row.days for row in read_rows(gradebook, EXTENSIONS, assignment=name)}
+    notices = []
+    for submission in _submissions(gradebook, name, ours.keys() & students):
+        days = ours[submission.student_id]
+        theirs = submission.extension
+        # A change of the clocks makes up to an hour's difference.
+        if theirs is not None and abs(theirs / DAY - days) > 1.01 / 24:
+            notices.append(
+                f"nbgrader gave {submission.student_id} {number(theirs / DAY)} days more. "
+                f"It is now {number(days)}, as set by `heldout extend`."
+            )
+        submission.extension = policy.deadline(days) - policy.deadline() or None
+    return notices
+
+
+def _submissions(
+    gradebook: Gradebook, name: str, students: Iterable[str]
+) -> list[SubmittedAssignment]:
+    query = gradebook.db.query(SubmittedAssignment).join(Assignment)
+    return list(
+        query.filter(Assignment.name == name, SubmittedAssignment.student_id.in_(list(students)))
+    )
