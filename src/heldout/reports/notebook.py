@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from heldout.model.assignment import Json
 from heldout.model.text import count, printable
-from heldout.reports.sanitizing import MAX_IMAGE_BYTES, sanitize, set_images_aside
+from heldout.reports.sanitizing import sanitize, set_images_aside
 from heldout.reports.text import code_html, markdown_html, markdown_with_images, plain_html
 
 MAX_CELLS = 2_000
+MAX_IMAGE_BYTES = 20_000_000
 # CPU time after which the rest of a notebook is shown plainly. A real one needs a tenth of it.
 FORMATTING_SECONDS = 2
 

@@ -4,10 +4,11 @@ import re
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
+from pathlib import Path
 
 from jinja2 import Template
 from markupsafe import Markup, escape
-from msgspec import Struct
+from msgspec import Struct, json
 
 from heldout.model.marks import Mark, Marks
 from heldout.model.results import Check, Exercise, NotebookResult, Outcome
@@ -72,6 +73,7 @@ def render_report(result: NotebookResult, marks: Marks) -> str:
     return _template().render(
         result=result,
         marks=marks,
+        fingerprint=_fingerprint(marks),
         reason=result.not_graded or marks.not_graded.get(result.name),
         has_siblings=len(own) < len(marks.marks),
         own=own.values(),
@@ -82,9 +84,22 @@ def render_report(result: NotebookResult, marks: Marks) -> str:
     )
 
 
+def shows_marks(report: Path, marks: Marks) -> bool:
+    """Whether that file was rendered from these marks."""
+    try:
+        with report.open("rb") as file:
+            return _fingerprint(marks).encode() in file.read(512)
+    except FileNotFoundError:
+        return False
+
+
+def _fingerprint(marks: Marks) -> str:
+    return sha256(json.encode(marks, order="deterministic")).hexdigest()[:32]
+
+
 def with_code(text: str) -> Markup:
     """Text in which only `backticks` have a meaning."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(printable(text))))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 @cache

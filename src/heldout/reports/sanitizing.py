@@ -12,8 +12,8 @@ from heldout.model.text import printable
 MAX_HTML = 300_000
 MAX_TAGS = 12_000
 MAX_LINK = 2_000
-MAX_REOPENED_TAGS = 1_000_000
-MAX_IMAGE_BYTES = 20_000_000
+MAX_COPIED_BYTES = 5_000_000
+MAX_IMAGE_REPEATS = 4
 
 _TEXT_TAGS = """a abbr b blockquote br caption center code dd del details div dl dt em h1 h2 h3 h4
     h5 h6 hr i img ins kbd li mark ol p pre s small span strong sub summary sup table tbody td
@@ -59,7 +59,7 @@ def sanitize(html: str, images: Mapping[str, str]) -> Markup | None:
     """None when it is too large or too tangled to show. Only `images` can appear in it."""
     if len(html) > MAX_HTML or _is_tangled(html):
         return None
-    room = MAX_IMAGE_BYTES
+    room = MAX_IMAGE_REPEATS * sum(map(len, images.values()))
 
     def filter_attribute(tag: str, name: str, value: str) -> str | None:
         nonlocal room
@@ -85,9 +85,9 @@ def sanitize(html: str, images: Mapping[str, str]) -> Markup | None:
 
 def _is_tangled(html: str) -> bool:
     """An HTML parser copies each unclosed formatting tag into every block that follows."""
-    tags, formatting = html.count("<"), len(_FORMATTING_TAG.findall(html))
+    tags, modest = html.count("<"), _MODEST_FORMATTING_TAG.findall(html)
     return (
         tags > MAX_TAGS
-        or formatting * tags > MAX_REOPENED_TAGS
-        or formatting > len(_MODEST_FORMATTING_TAG.findall(html))
+        or tags * sum(map(len, modest)) > MAX_COPIED_BYTES
+        or len(modest) < len(_FORMATTING_TAG.findall(html))
     )

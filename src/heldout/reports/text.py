@@ -18,7 +18,7 @@ from heldout.reports.formulas import formula_html
 from heldout.reports.sanitizing import sanitize, set_images_aside
 
 MAX_FORMATTED = 30_000
-MAX_CODE_LINES = 1_000
+MAX_FORMATTED_LINES = 1_000
 MAX_PLAIN = 50_000
 MAX_REMEMBERED = 8_000
 
@@ -45,7 +45,7 @@ def code_html(source: str) -> Markup:
 def markdown_with_images(source: str, attachments: Mapping[str, str]) -> Markup:
     """`attachments` maps names to data addresses."""
     text, images = set_images_aside(source)
-    if len(text) > MAX_FORMATTED:
+    if _is_long(text):
         return plain_html(text)
     parser = _parser()
     images |= {parser.normalizeLink(f"attachment:{key}"): url for key, url in attachments.items()}
@@ -58,10 +58,13 @@ def markdown_html(source: str) -> Markup:
     return markdown_with_images(source, {})
 
 
+def _is_long(text: str) -> bool:
+    return len(text) > MAX_FORMATTED or text.count("\n") > MAX_FORMATTED_LINES
+
+
 def _colour(source: str, language: str, _attributes: str = "") -> str:
     """Empty where the code should stay plain."""
-    is_long = len(source) > MAX_FORMATTED or source.count("\n") > MAX_CODE_LINES
-    if is_long or language not in ("python", "py"):
+    if _is_long(source) or language not in ("python", "py"):
         return ""
     coloured: str = highlight(source, PythonLexer(stripnl=False), _formatter())
     return coloured.removesuffix("\n")

@@ -1,0 +1,1 @@
+from support.browsing import browser, tab  # noqa: F401
