@@ -26,6 +26,8 @@ class Sandbox(Struct, frozen=True):
     confined: bool = True
     # Absolute paths that stay unreadable even inside a readable tree such as /usr.
     private: tuple[str, ...] = ()
+    # Absolute folders that students' code may also read, such as shared data sets.
+    readable: tuple[str, ...] = ()
 
 
 class SourceCell(Struct, frozen=True):
@@ -45,6 +47,7 @@ class SourceCell(Struct, frozen=True):
     points: float = 0
     # The released cell's metadata.
     metadata: Json = {}
+    attachments: Json = {}
 
     @property
     def is_test(self) -> bool:
@@ -55,6 +58,15 @@ class SourceCell(Struct, frozen=True):
     def is_manual(self) -> bool:
         """Whether a person marks it."""
         return self.is_task or (self.is_graded and self.is_solution)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the instructor's text is used, whatever the student made of it."""
+        return not self.is_solution and (self.is_locked or self.is_graded or self.is_task)
+
+    @property
+    def is_optional(self) -> bool:
+        return SKIP_TAG in self.metadata.get("tags", ())
 
 
 class SourceNotebook(Struct, frozen=True):

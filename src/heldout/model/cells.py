@@ -17,6 +17,8 @@ class Cell(Struct):
     # In nbformat's form, with multi-line text joined into one string.
     outputs: list[Json] = []
     execution_count: int | None = None
+    # For a cell that the student added, the grade_ids of the answers that it is part of.
+    part_of: tuple[str, ...] = ()
 
 
 class Repaired(Struct):
@@ -25,7 +27,8 @@ class Repaired(Struct):
     cells: list[Cell]
     # Worded for the student.
     repairs: list[str] = []
-    # The submitted file that it came from, relative to the submission's folder.
+    # The submitted file that it came from, relative to the submission's folder. It is empty
+    # for a notebook that was left out of a submission of several, and then every cell is skipped.
     path: str = ""
     # What the scratch folder holds when it runs.
     files: Files = {}

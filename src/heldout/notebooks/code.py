@@ -1,0 +1,117 @@
+"""What the text of a cell says, without running it."""
+
+import ast
+import re
+import warnings
+from functools import lru_cache
+from typing import NamedTuple
+
+from heldout.model.assignment import SourceCell
+
+# Longer text is pasted data, and its syntax tree would be hundreds of times its size.
+_MAX_PARSED = 100_000
+_MAGIC = re.compile(r"^([ \t]*)(?:%%?[a-zA-Z]|![^=\n]).*", re.MULTILINE)
+_BINDING = re.compile(r"^(?:(?:async +)?def +|class +|(?=\w+ *=[^=]))(\w+)", re.MULTILINE)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_IMPORTS = (ast.Import, ast.ImportFrom)
+
+
+class Statement(NamedTuple):
+    """A top-level statement, and the range of lines that it takes up."""
+
+    text: str
+    start: int
+    stop: int
+    binds: frozenset[str]
+    is_import: bool
+    # It only gives names to things: an import, a definition or a plain assignment.
+    is_definition: bool
+
+
+def lines_of(text: str) -> list[str]:
+    """The lines, without the blank ones and the trailing space that editors add and remove."""
+    return [line for line in map(str.rstrip, text.split("\n")) if line]
+
+
+def is_untouched(text: str, origin: SourceCell) -> bool:
+    return not text.strip() or lines_of(text) == lines_of(origin.released)
+
+
+def words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text[:_MAX_PARSED]))
+
+
+@lru_cache(maxsize=1024)
+def _parse(code: str) -> tuple[Statement, ...] | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(_MAGIC.sub(r"\1pass", code))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    lines = re.split(r"\r\n?|\n", code)
+    found: list[Statement] = []
+    for node in tree.body:
+        start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]) - 1
+        stop = node.end_lineno or node.lineno
+        binds, is_definition = _binds(node), _is_definition(node)
+        if found and start < found[-1].stop:  # After a semicolon: the line stays whole.
+            before = found.pop()
+            start, binds = before.start, binds | before.binds
+            is_definition &= before.is_definition
+        text = "\n".join(lines[start:stop])
+        found.append(Statement(text, start, stop, binds, isinstance(node, _IMPORTS), is_definition))
+    return tuple(found)
+
+
+def statements(code: str) -> tuple[Statement, ...] | None:
+    """None when it is not valid Python."""
+    return _parse(code) if len(code) <= _MAX_PARSED else None
+
+
+def bound_names(code: str) -> set[str]:
+    """The global names that it sets, or that it appears to where it has a syntax error."""
+    parsed = statements(code)
+    if parsed is None:
+        return set(_BINDING.findall(code))
+    return {name for statement in parsed for name in statement.binds}
+
+
+def asked_names(answer: SourceCell) -> set[str]:
+    """The names that an answer cell leaves for the student to define."""
+    if answer.cell_type != "code":
+        return set()
+    stub = statements(answer.released) or ()
+    given = {statement.text for statement in stub if not is_stub(statement)}
+    return {
+        name
+        for statement in (*stub, *(statements(answer.source) or ()))
+        if statement.text not in given and not statement.is_import
+        for name in statement.binds
+    }
+
+
+def is_stub(statement: Statement) -> bool:
+    return "raise NotImplementedError" in statement.text
+
+
+def _is_definition(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        parts = (part for target in targets for part in ast.walk(target))
+        return not any(isinstance(part, ast.Attribute | ast.Subscript) for part in parts)
+    return isinstance(node, _DEFINITIONS + _IMPORTS)
+
+
+def _binds(statement: ast.stmt) -> frozenset[str]:
+    names, pending = set(), list[ast.AST]([statement])
+    while pending:
+        node = pending.pop()
+        if isinstance(node, _DEFINITIONS):
+            names.add(node.name)
+        elif isinstance(node, ast.alias):
+            names.add((node.asname or node.name).partition(".")[0])
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif not isinstance(node, ast.comprehension | ast.Lambda):
+            pending.extend(ast.iter_child_nodes(node))
+    return frozenset(names)

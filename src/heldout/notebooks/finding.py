@@ -1,0 +1,155 @@
+"""Which of the submitted files is the notebook, whatever it is called."""
+
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from heldout.model.assignment import Assignment, Files, Json, SourceNotebook
+from heldout.model.errors import NotGraded
+from heldout.model.text import shorten
+from heldout.notebooks.code import asked_names, bound_names, lines_of
+from heldout.notebooks.reading import grade_id_of, parse_notebook
+from heldout.notebooks.source import CODE_STUB, TEXT_STUB
+
+_JUNK_FOLDERS = {".ipynb_checkpoints", "__MACOSX"}
+_DOCUMENTS = {".pdf", ".html", ".htm", ".zip", ".docx", ".py"}
+_STUB_LINES = {*CODE_STUB.split("\n"), TEXT_STUB}
+_ENOUGH = 0.5
+
+
+class Found(NamedTuple):
+    path: str
+    cells: list[Json]
+    notes: list[str]
+
+
+def find_notebook(assignment: Assignment, notebook: SourceNotebook, files: Files) -> Found | None:
+    """None when this one was plainly left out of a submission that holds others."""
+    expected = f"{notebook.name}.ipynb"
+    files = {path: data for path, data in sorted(files.items()) if not _is_junk(path)}
+    ours: dict[str, list[Json]] = {}
+    problems: dict[str, str] = {}
+    holds_others = False
+    for path, data in files.items():
+        if path in assignment.files or not _may_be_notebook(path, data):
+            continue
+        try:
+            cells = parse_notebook(data, path)["cells"]
+        except NotGraded as error:
+            problems[path] = str(error)
+            continue
+        owner = identify(assignment.notebooks, path, cells)
+        if owner is notebook:
+            ours[path] = cells
+        elif owner is None:
+            problems[path] = (
+                f"{path} is not this assignment's notebook: it has little of the text of "
+                f"{expected} and few of its answers. It may belong to another assignment."
+            )
+        elif path == expected:
+            problems[path] = f"{path} is a copy of {owner.name}.ipynb."
+        else:
+            holds_others = True
+    if ours:
+        return _choose(notebook, ours, problems.get(expected))
+    if problems:
+        raise NotGraded(problems.get(expected) or " ".join(list(problems.values())[:3]))
+    names = [path for path in files if path not in assignment.files and path != "timestamp.txt"]
+    exports = [path for path in names if _is_export_of(notebook, path)]
+    if holds_others and not exports:
+        return None
+    held = f", only {_listed(exports or names)}" if names else ""
+    raise NotGraded(f"No notebook was handed in{held}. Hand in {expected} itself.")
+
+
+def identify(
+    notebooks: tuple[SourceNotebook, ...], path: str, cells: list[Json]
+) -> SourceNotebook | None:
+    """Goes by content, since the assignments of one course often share their cell ids."""
+    lines = _distinct_lines([cell["source"] for cell in cells])
+    name = PurePosixPath(path).name.casefold()
+
+    def best(shares: list[float]) -> SourceNotebook | None:
+        # The name settles it between notebooks that are nearly the same.
+        near = [
+            (name == f"{notebook.name}.ipynb".casefold(), share, -index)
+            for index, (notebook, share) in enumerate(zip(notebooks, shares, strict=True))
+            if share >= max(_ENOUGH, max(shares) - 0.02)
+        ]
+        return notebooks[-max(near)[2]] if near else None
+
+    texts = [_distinct_lines([cell.released for cell in nb.cells]) for nb in notebooks]
+    shared = set.intersection(*texts) if len(texts) > 1 else set()
+    return (
+        best([_share(text - shared or text, lines) for text in texts])
+        or best([_answered_share(notebook, cells) for notebook in notebooks])
+        or best([_share(lines, text) for text in texts])
+    )
+
+
+def _answered_share(notebook: SourceNotebook, cells: list[Json]) -> float:
+    answers = [cell for cell in notebook.cells if cell.is_solution]
+    asked = {name for cell in answers for name in asked_names(cell)}
+    if not asked:
+        return _share({cell.grade_id for cell in answers}, set(map(grade_id_of, cells)))
+    # Scratch variables of the solution are not asked for.
+    public = "\n".join(cell.released for cell in notebook.cells)
+    asked = {name for name in asked if name in public} or asked
+    return _share(asked, {name for cell in cells for name in bound_names(cell["source"])})
+
+
+def _choose(notebook: SourceNotebook, ours: dict[str, list[Json]], problem: str | None) -> Found:
+    expected = f"{notebook.name}.ipynb"
+    if problem:
+        raise NotGraded(
+            f"{problem} {_listed(list(ours))} may be an older copy: to have it graded, "
+            f"rename it to {expected}."
+        )
+    versions = _versions(notebook, ours) if len(ours) > 1 else list(ours)
+    if len(versions) > 1 and expected not in versions:
+        raise NotGraded(
+            f"{_listed(versions)} each hold different work on {expected}. "
+            f"Rename the one that counts to {expected}."
+        )
+    path = expected if expected in versions else versions[0]
+    notes = [] if path == expected else [f"{path} was taken to be {expected}."]
+    if others := [other for other in versions if other != path]:
+        notes.append(f"{path} was graded, and not the different work in {_listed(others)}.")
+    return Found(path, ours[path], notes)
+
+
+def _versions(notebook: SourceNotebook, ours: dict[str, list[Json]]) -> list[str]:
+    """One path for each different piece of work. An untouched release is not work."""
+    paths = sorted(ours, key=lambda path: path != f"{notebook.name}.ipynb")
+    versions: dict[tuple[str, ...], str] = {}
+    for path in paths:
+        text = "\n".join(cell["source"] for cell in ours[path])
+        versions.setdefault(tuple(lines_of(text)), path)
+    versions.pop(tuple(lines_of("\n".join(cell.released for cell in notebook.cells))), None)
+    return list(versions.values()) or paths[:1]
+
+
+def _distinct_lines(texts: list[str]) -> set[str]:
+    return {line.strip() for text in texts for line in lines_of(text)} - _STUB_LINES
+
+
+def _share(wanted: set[str], present: set[str]) -> float:
+    return len(wanted & present) / len(wanted) if wanted else 0
+
+
+def _is_junk(path: str) -> bool:
+    *folders, name = path.split("/")
+    return name.startswith("._") or not _JUNK_FOLDERS.isdisjoint(folders)
+
+
+def _may_be_notebook(path: str, data: bytes) -> bool:
+    """Browsers add .json or .txt to a notebook that they download."""
+    return path.lower().endswith(".ipynb") or (b"{" in data[:4] and b'"nbformat"' in data)
+
+
+def _is_export_of(notebook: SourceNotebook, path: str) -> bool:
+    file = PurePosixPath(path.casefold())
+    return file.suffix in _DOCUMENTS and notebook.name.casefold() in file.stem
+
+
+def _listed(paths: list[str]) -> str:
+    return shorten(" and ".join(paths) if len(paths) == 2 else ", ".join(paths), 300)

@@ -1,0 +1,116 @@
+"""Keeping hidden tests out of what a student reads."""
+
+import re
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import Any
+
+from heldout.model.assignment import Json, SourceNotebook
+from heldout.model.cells import Cell
+from heldout.notebooks.code import lines_of, words
+
+HIDDEN = "(hidden test)"
+
+_FRAME = re.compile(r"Cell In\[(\d{1,9})\], line (\d{1,9})")
+_UNDEFINED = re.compile(r"name '(\w+)' is not defined")
+# The worker words these itself.
+_LIMITS = ("TimeoutError", "Stopped")
+# Shorter lines, such as `else:`, give nothing away and turn up everywhere.
+_TELLING_LENGTH = 12
+
+
+def undefined_name(error: Json) -> str | None:
+    found = _UNDEFINED.match(error["evalue"]) if error["ename"] == "NameError" else None
+    return found[1] if found else None
+
+
+def has_hidden_tests(cell: Cell) -> bool:
+    return bool(cell.origin and cell.origin.is_test and cell.source != cell.origin.released)
+
+
+class Redactor:
+    """Gives the outputs of an executed notebook's cells as the student may see them."""
+
+    def __init__(self, notebook: SourceNotebook, cells: list[Cell]) -> None:
+        tests = [(cell, cell.origin) for cell in cells if cell.origin and has_hidden_tests(cell)]
+        self._shown_lines = {
+            cell.execution_count: _shown_lines(cell.source, origin.released)
+            for cell, origin in tests
+        }
+        self._public = "\n".join(cell.released for cell in notebook.cells) if tests else ""
+        lines = {line.strip() for cell, _ in tests for line in lines_of(cell.source)}
+        secrets = [s for s in lines if len(s) >= _TELLING_LENGTH and s not in self._public]
+        # Also as they look inside a printed list of strings, such as IPython's `In`.
+        spellings = {form for s in secrets for form in (s, repr(s)[1:-1], repr(s + '"')[1:-2])}
+        self._secrets = sorted(spellings, key=lambda secret: (-len(secret), secret))
+
+    def outputs(self, cell: Cell) -> list[Json]:
+        if not self._shown_lines:
+            return cell.outputs
+        # What hidden tests print, or make the student's code print, would show their inputs.
+        quiet = has_hidden_tests(cell) and not self._stopped_before_hidden(cell)
+        return [
+            self._scrub(self._error(cell, output) if output["output_type"] == "error" else output)
+            for output in cell.outputs
+            if not quiet or output["output_type"] == "error"
+        ]
+
+    def is_hidden(self, cell: Cell, error: Json) -> bool:
+        """Whether the error may have come from a hidden line of this cell."""
+        if not has_hidden_tests(cell):
+            return False
+        lines = self._own_lines(cell, error)
+        return not lines or not self._shown_lines[cell.execution_count].keys() >= set(lines)
+
+    def _own_lines(self, cell: Cell, error: Json) -> list[int]:
+        frames = (_FRAME.match(frame) for frame in error["traceback"])
+        return [
+            int(frame[2]) for frame in frames if frame and int(frame[1]) == cell.execution_count
+        ]
+
+    def _stopped_before_hidden(self, cell: Cell) -> bool:
+        errors = [output for output in cell.outputs if output["output_type"] == "error"]
+        lines = [line for error in errors for line in self._own_lines(cell, error)]
+        shown = self._shown_lines[cell.execution_count]
+        return bool(lines) and all(shown.get(line) == line for line in lines)
+
+    def _error(self, cell: Cell, error: Json) -> Json:
+        frames = [self._frame(frame) for frame in error["traceback"]]
+        if not self.is_hidden(cell, error):
+            return {**error, "traceback": frames}
+        harmless = error["ename"] in _LIMITS or undefined_name(error) in words(self._public)
+        value = error["evalue"] if harmless else HIDDEN
+        frames = [frame for frame in frames[:-1] if frame.startswith("Cell In[")]
+        return {**error, "evalue": value, "traceback": [*frames, f"{error['ename']}: {value}"]}
+
+    def _frame(self, frame: str) -> str:
+        found = _FRAME.match(frame)
+        if not found or int(found[1]) not in self._shown_lines:
+            return frame
+        line = self._shown_lines[int(found[1])].get(int(found[2]))
+        where = f"line {line}{frame[found.end() :]}" if line else HIDDEN
+        return f"Cell In[{found[1]}], {where}"
+
+    def _scrub(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._scrub(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._scrub(item) for item in value]
+        if isinstance(value, str):
+            for secret in self._secrets:
+                value = value.replace(secret, HIDDEN)
+        return value
+
+
+@lru_cache(maxsize=1024)
+def _shown_lines(source: str, released: str) -> dict[int, int]:
+    """For each line that students have, its number in the source and in their copy.
+
+    Comparing the two works whichever delimiters the course has chosen.
+    """
+    matcher = SequenceMatcher(None, source.split("\n"), released.split("\n"), autojunk=False)
+    return {
+        ours + step: theirs + step
+        for ours, theirs, size in matcher.get_matching_blocks()
+        for step in range(1, size + 1)
+    }
