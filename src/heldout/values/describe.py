@@ -1,0 +1,85 @@
+"""A value as short text for a report. It looks at no more of the value than it shows."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from heldout.model.text import count, printable, shorten
+from heldout.values.handle import Handle
+from heldout.values.kinds import Kind, is_pandas, kind_of, plain
+
+_SHOWN = 8
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+
+
+def describe(value: object, length: int = 200) -> str:
+    text = ""
+    for piece in _pieces(value, length):
+        text += piece
+        if len(text) > length:
+            break
+    return shorten(printable(text), length)
+
+
+def _pieces(value: Any, length: int) -> Iterator[str]:
+    # Each level yields before it descends, so the length bounds the depth too.
+    value = plain(value)
+    kind = kind_of(value)
+    if kind is Kind.FRAME:
+        rows, width = value.shape
+        yield f"DataFrame of {count(rows, 'row')} "
+        pairs = (_pair(value.columns[i], value.iloc[:, i], length) for i in range(width))
+        yield from _listed("{}", pairs, width)
+    elif kind is Kind.MAPPING:
+        yield from _listed("{}", (_pair(*pair, length) for pair in value.items()), len(value))
+    elif kind is Kind.SET:
+        # Sorted, since hashes differ from run to run and reports must not.
+        items = sorted(value, key=_order) if len(value) <= 10_000 else value
+        yield from _listed("{}", (_pieces(item, length) for item in items), len(value))
+    elif kind is Kind.SEQUENCE:
+        items = value.iloc[:_SHOWN] if is_pandas(value, "Series") else value
+        brackets = "()" if isinstance(value, tuple) else "[]"
+        yield from _listed(brackets, (_pieces(item, length) for item in items), len(value))
+    else:
+        yield _single(value, length)
+
+
+def _order(item: Any) -> tuple[int, Any]:
+    if type(item) in (int, float):
+        return 0, item
+    return 1, "" if isinstance(item, frozenset) else describe(item, 30)
+
+
+def _pair(key: object, value: object, length: int) -> Iterator[str]:
+    yield from _pieces(key, length)
+    yield ": "
+    yield from _pieces(value, length)
+
+
+def _listed(brackets: str, items: Iterable[Iterator[str]], total: int) -> Iterator[str]:
+    yield brackets[0]
+    for position, item in enumerate(islice(items, _SHOWN)):
+        if position:
+            yield ", "
+        yield from item
+    if total > _SHOWN:
+        yield f", … {total - _SHOWN:,} more"
+    yield brackets[1]
+
+
+def _single(value: Any, length: int) -> str:
+    if isinstance(value, Handle):
+        return Handle.__repr__(value)
+    if isinstance(value, str | bytes):
+        return repr(value[:length])
+    if isinstance(value, float | np.floating):
+        return repr(float(f"{value:.7g}"))
+    if isinstance(value, int) and value.bit_length() > 1000:
+        return f"a whole number of about {value.bit_length() * 0.30103:,.0f} digits"
+    try:
+        return _ADDRESS.sub("", " ".join(str(value).split()))
+    except (ValueError, OverflowError):
+        return f"<{type(value).__name__} object>"
