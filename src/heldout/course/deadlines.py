@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Struct
-from traitlets.config import Config
+from traitlets.config.loader import Config, LazyConfigValue
 
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import Lateness
@@ -31,6 +31,12 @@ class Policy(Struct, frozen=True):
     @property
     def penalises(self) -> bool:
         return self.due is not None and self.percent_per_day > 0
+
+    def timestamp(self, time: datetime) -> str:
+        """A time from an LMS as timestamp.txt holds it, in a form that nbgrader reads rightly."""
+        if time.tzinfo:
+            return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+        return f"{time:%Y-%m-%d %H:%M:%S} {self.zone or ''}".strip()
 
     def deadline(self, extra_days: float = 0) -> datetime:
         """In UTC. A day ends at the same time on the clock, also when the clocks change."""
@@ -71,6 +77,8 @@ def read_policy(config: Config, name: str) -> Policy:
 
 def read_due_dates(config: Config) -> dict[str, object]:
     due_dates = config.get("Heldout", {}).get("due_dates", {})
+    if isinstance(due_dates, LazyConfigValue):
+        due_dates = due_dates.get_value({})
     if not isinstance(due_dates, dict):
         raise _wrong("due_dates", 'write it as {"assignment": "2027-03-05 23:59"}')
     return due_dates

@@ -8,11 +8,10 @@ from nbgrader.api import Assignment, Gradebook, Notebook, SubmittedAssignment, S
 from heldout.course.deadlines import DAY, Policy, find_zone, read_policy, read_time
 from heldout.course.lms_tables import COLLECTED, EXTENSIONS, put_rows, read_rows
 from heldout.course.settings import Course
+from heldout.course.submissions import TIMESTAMP
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import Lateness, Marks
 from heldout.model.text import number, shorten
-
-TIMESTAMP = "timestamp.txt"
 
 
 def read_lateness(
@@ -36,7 +35,7 @@ def read_lateness(
 
 def read_handed_in(course: Course, policy: Policy, name: str, student: str) -> datetime | None:
     """Read from the file, because the gradebook holds nbgrader's misreading of its zone."""
-    path = course.submitted / student / name / TIMESTAMP
+    path = course.folder(course.submitted, name, student) / TIMESTAMP
     if path.is_symlink() or not path.is_file():
         return None
     with path.open(errors="replace", encoding="utf-8-sig") as file:
@@ -46,11 +45,11 @@ def read_handed_in(course: Course, policy: Policy, name: str, student: str) -> d
     zone = policy.zone
     if text[-1].isalpha():
         # The exchange ends a timestamp with the abbreviation of its own zone.
-        zone = find_zone(course.config.get("Exchange", {}).get("timezone", "")) or zone
+        zone = find_zone(course.setting("Exchange.timezone", str, "")) or zone
     try:
         return read_time(text, zone)
     except ValueError as error:
-        raise HeldoutError(f"submitted/{student}/{name}/{TIMESTAMP}: {error}") from None
+        raise HeldoutError(f"{path}: {error}") from None
 
 
 def read_extensions(gradebook: Gradebook, name: str) -> dict[str, float]:
@@ -67,10 +66,17 @@ def read_extensions(gradebook: Gradebook, name: str) -> dict[str, float]:
 
 
 def set_extension(gradebook: Gradebook, name: str, student: str, days: float) -> None:
+    """The caller commits, then mirrors it."""
     put_rows(gradebook, EXTENSIONS, [{"assignment": name, "student": student, "days": days}])
     for submission in _submissions(gradebook, name, [student]):
         submission.extension = None
-    gradebook.db.commit()
+
+
+def move_extension(gradebook: Gradebook, name: str, typed: str, student: str) -> None:
+    """Hands over an extension that was granted before the student's id was known."""
+    for row in read_rows(gradebook, EXTENSIONS, assignment=name, student=typed):
+        gradebook.db.execute(EXTENSIONS.delete().filter_by(assignment=name, student=typed))
+        set_extension(gradebook, name, student, row.days)
 
 
 def mirror_lateness(
