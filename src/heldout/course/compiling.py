@@ -5,6 +5,7 @@ import copy
 import logging
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 import nbformat
 from nbconvert.exporters import NotebookExporter
@@ -22,6 +23,7 @@ from heldout.notebooks.reading import parse_notebook
 _EXPANDING = (preprocessors.IncludeHeaderFooter, preprocessors.InstantiateTests)
 # The gradebook is written elsewhere, and the metadata is checked, faster, when the source is read.
 _SKIPPED = (preprocessors.SaveCells, preprocessors.CheckCellMetadata)
+_RUN_METADATA = ("execution", "ExecuteTime", "executionInfo", "outputId", "colab")
 
 
 def compile_notebook(course: Course, name: str, path: Path) -> tuple[Json, Json]:
@@ -53,4 +55,33 @@ def compile_notebook(course: Course, name: str, path: Path) -> tuple[Json, Json]
         raise HeldoutError(f"{path}: nbgrader cannot make the student version: {cause}") from error
     finally:
         sys.path.remove(str(course.root))
+    _drop_traces(notebook)
+    _settle_ids(notebook)
     return source, notebook
+
+
+def _drop_traces(notebook: Json) -> None:
+    """Takes out what nbgrader leaves of the instructor's own run and answers."""
+    notebook["metadata"].pop("widgets", None)
+    for cell in notebook["cells"]:
+        for key in _RUN_METADATA:
+            cell["metadata"].pop(key, None)
+        text = unquote(cell["source"])
+        shown = {
+            name: data
+            for name, data in cell.pop("attachments", {}).items()
+            if f"attachment:{unquote(name)}" in text
+        }
+        if shown:
+            cell["attachments"] = shown
+
+
+def _settle_ids(notebook: Json) -> None:
+    """nbformat would fill in missing and repeated ids at random."""
+    seen = set()
+    for position, cell in enumerate(notebook["cells"], 1):
+        if notebook.get("nbformat_minor", 0) < 5:
+            cell.pop("id", None)
+        elif cell.setdefault("id", f"position-{position}") in seen:
+            cell["id"] = f"position-{position}"
+        seen.add(cell.get("id"))

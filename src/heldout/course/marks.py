@@ -60,8 +60,12 @@ def read_marks(
     marks = defaultdict(list)
     for who, nb, cell, points, auto, manual, extra, open_, flag in connection.execute(grades, keys):
         flag = flag if flag and open_ and (manual is not None or extra) else ""
-        comment = said.get((who, nb, cell), "")
+        comment = said.pop((who, nb, cell), "")
         marks[who].append(Mark(nb, cell, points, auto, manual, extra or 0, comment, flag))
+
+    cell_comments: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)
+    for (who, nb, cell), comment in sorted(said.items()):
+        cell_comments[who].setdefault(nb, {})[cell] = comment
 
     names: dict[str, str] = {}
     not_graded: dict[str, dict[str, str]] = defaultdict(dict)
@@ -78,6 +82,7 @@ def read_marks(
             name=names[who],
             not_graded=not_graded[who],
             lateness=lateness.get(who, Lateness()),
+            cell_comments=cell_comments[who],
         )
         for who in sorted(names)
     }
@@ -85,7 +90,8 @@ def read_marks(
 
 def _is_marked_by_hand(marks: list[Mark], notebook: str) -> bool:
     """Staff can settle a notebook that cannot be graded by giving each of its marks."""
-    return all(m.manual is not None and not m.flag for m in marks if m.notebook == notebook)
+    own = [mark for mark in marks if mark.notebook == notebook]
+    return all(mark.manual is not None and not mark.flag for mark in own)
 
 
 def clear_flag(gradebook: Gradebook, name: str, student: str, notebook: str, grade_id: str) -> None:

@@ -1,11 +1,11 @@
 """A submission's results in `autograded/`: its executed notebooks, and one file for the rest."""
 
-import hashlib
 from pathlib import PurePosixPath
 
 import msgspec
 from msgspec.structs import replace
 
+from heldout.course.digests import digest
 from heldout.course.settings import Course
 from heldout.course.submissions import RECEIPTS
 from heldout.model.assignment import Files, Submission
@@ -19,16 +19,6 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".gif")
 
 class _Version(msgspec.Struct):
     format: int
-
-
-def digest(*values: object) -> str:
-    """The same for equal plain values. Large bytes are not copied."""
-    whole = hashlib.sha256()
-    for value in values:
-        data = value if isinstance(value, bytes) else msgspec.msgpack.encode(value)
-        whole.update(len(data).to_bytes(8))
-        whole.update(data)
-    return whole.hexdigest()
 
 
 def result_files(result: Result, submission: Submission, fingerprint: str) -> Files:
@@ -50,12 +40,12 @@ def _encode(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
 
 
-def read_stamp(course: Course, name: str, student: str) -> str | None:
-    """The digest of the results file, which the gradebook holds too when the two agree."""
-    try:
-        return digest((course.folder(course.autograded, name, student) / RESULTS_FILE).read_bytes())
-    except FileNotFoundError:
-        return None
+def is_intact(course: Course, result: Result, stamp: str) -> bool:
+    """Whether its folder is whole, and holds the results file that the gradebook knows."""
+    folder = course.folder(course.autograded, result.assignment, result.student)
+    return digest((folder / RESULTS_FILE).read_bytes()) == stamp and all(
+        nb.not_graded or (folder / f"{nb.name}.ipynb").exists() for nb in result.notebooks
+    )
 
 
 def read_result(

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
+from msgspec import Struct
+
+from heldout.course.digests import digest
 from heldout.course.settings import Course
 from heldout.model.assignment import Files, Submission
 from heldout.model.errors import NotGraded
@@ -17,6 +20,24 @@ MAX_ENTRIES = 10_000
 MAX_DEPTH = 32
 MAX_NOTES = 20
 _CLUTTER = ("__MACOSX", ".git", ".DS_Store", ".ipynb_checkpoints")
+
+
+class Attempt(Struct, frozen=True):
+    """What a student's folder holds now."""
+
+    submission: Submission
+    digest: str
+    # Why it could not be read. Then the submission has no files.
+    refusal: str = ""
+
+
+def read_attempt(course: Course, name: str, student: str) -> Attempt:
+    try:
+        submission = read_submission(course, name, student)
+    except NotGraded as refusal:
+        return Attempt(Submission(student, {}), digest(str(refusal)), str(refusal))
+    files = submission.files
+    return Attempt(submission, digest(list(files), submission.notes, *files.values()))
 
 
 def read_submission(course: Course, name: str, student: str) -> Submission:

@@ -39,6 +39,8 @@ class Marks(Struct, frozen=True):
     # The reason for each notebook that has no mark.
     not_graded: dict[str, str] = {}
     lateness: Lateness = Lateness()
+    # Formgrader's comments on answer cells that carry no points, by notebook and then grade_id.
+    cell_comments: dict[str, dict[str, str]] = {}
 
     @property
     def points(self) -> float:
