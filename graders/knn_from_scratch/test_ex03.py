@@ -1,0 +1,27 @@
+import pytest
+
+pytestmark = [pytest.mark.exercise("ex03"), pytest.mark.forbid("sklearn", "scipy")]
+
+
+def test_indices(compare, blobs):
+    """Gives the rows of the k nearest points, nearest first."""
+    for x, k in zip(blobs.X_test, [7, 1, 40], strict=False):
+        compare.using(part=0)("nearest_neighbours", blobs.X_train, x, k)
+
+
+def test_distances(compare, blobs):
+    """Gives their Euclidean distances, in the same order."""
+    for x, k in zip(blobs.X_test, [7, 1, 40], strict=False):
+        compare.using(part=1)("nearest_neighbours", blobs.X_train, x, k)
+
+
+def test_training_point(compare, blobs):
+    """Counts a training point that equals x as its nearest neighbour."""
+    for row in (17, 60):
+        compare("nearest_neighbours", blobs.X_train, blobs.X_train[row], 3)
+
+
+def test_every_row(compare, blobs):
+    """Works when k is the number of training points."""
+    for k in (6, 9):
+        compare("nearest_neighbours", blobs.X_train[:k], blobs.X_test[5], k)
