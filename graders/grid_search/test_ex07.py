@@ -1,0 +1,26 @@
+import pytest
+from sklearn.model_selection import KFold
+
+pytestmark = pytest.mark.exercise("ex07")
+
+CV = KFold(3, shuffle=True, random_state=2)
+
+
+@pytest.fixture(scope="session")
+def cases(draw):
+    """An oblong grid and a square one. Each has one best pair, away from the diagonal."""
+    return [(*draw(80, 19), [1, 6, 17], [1, 3], CV), (*draw(80, 18), [3, 11], [1, 2], CV)]
+
+
+def test_table(compare, cases):
+    """Gives the mean accuracies, with a row for each k and a column for each p."""
+    for case in cases:
+        compare.using(part=2)("search_k_and_p", *case)
+
+
+def test_best_pair(compare, student, reference, cases):
+    """Returns the k and the p with the highest mean."""
+    for case in cases:
+        best_k, best_p, _ = student.search_k_and_p(*case)
+        expected = reference.search_k_and_p(*case)[:2]
+        compare.values((best_k, best_p), expected, "(best_k, best_p)")
