@@ -1,0 +1,19 @@
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.exercise("ex09")
+
+SCORES = np.random.default_rng(10).binomial(30, 0.8, size=24) / 30
+
+
+@pytest.mark.weight(2)
+def test_full_groups(compare):
+    """Gives the sample standard deviation of the means of consecutive groups."""
+    for group_size in (4, 12, 1):
+        compare("spread_of_means", SCORES, group_size)
+
+
+def test_leftovers(compare):
+    """Drops the scores that are left over at the end."""
+    for group_size in (5, 7):
+        compare("spread_of_means", SCORES, group_size)
