@@ -1,7 +1,7 @@
 """Reading matplotlib Axes into a Drawing, without rendering them. This runs in the worker."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,23 @@ from matplotlib.contour import ContourSet
 from matplotlib.figure import FigureBase
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from matplotlib.patches import Ellipse, FancyArrow, Patch, PathPatch, Rectangle
-from matplotlib.text import Annotation
+from matplotlib.patches import Ellipse, FancyArrow, PathPatch, Rectangle
 
+from heldout.values.artists import (
+    NOTHING,
+    cell_values,
+    edges_between,
+    fills_of,
+    in_data,
+    notes_of,
+    odd_one_out,
+    style_of,
+    ticks_of,
+    unmasked,
+)
 from heldout.values.boxplots import find_boxes
 from heldout.values.drawing import Drawing
-from heldout.values.shapes import Band, Bar, Box, Grid, Note, Trace
-
-_NOTHING = ("None", "none", "", " ", None)
+from heldout.values.shapes import Band, Bar, Box, Grid, Trace
 
 
 def drawing_of(value: Any) -> Drawing | None:
@@ -54,13 +63,21 @@ class _Reader:
         figure = axes.figure
         titles = [axes.get_title(side) for side in ("center", "left", "right")]
         self.drawing = Drawing(
-            *([] for _ in range(9)),  # type: ignore[arg-type]
+            traces=[],
+            highlights=[],
+            vertical_lines=[],
+            horizontal_lines=[],
+            notes=[],
+            bars=[],
+            boxes=[],
+            grids=[],
+            bands=[],
             title=next(filter(None, titles), figure.get_suptitle()).strip(),
             xlabel=(axes.get_xlabel() or figure.get_supxlabel()).strip(),
             ylabel=(axes.get_ylabel() or figure.get_supylabel()).strip(),
             legend=[text for _, text in self.entries],
-            xticks=_ticks(axes.xaxis),
-            yticks=_ticks(axes.yaxis),
+            xticks=ticks_of(axes.xaxis),
+            yticks=ticks_of(axes.yaxis),
             xscale=axes.get_xscale(),
             yscale=axes.get_yscale(),
         )
@@ -74,7 +91,7 @@ class _Reader:
             for artist in shown:
                 if id(artist) not in in_bars and id(artist) not in in_boxes:
                     self.read_artist(artist)
-            self.drawing.notes.extend(_notes(layer))
+            self.drawing.notes.extend(notes_of(layer))
         self.drawing.bars.sort(key=lambda bar: bar.position)
         self.drawing.boxes.sort(key=lambda box: box.position)
         return self.drawing
@@ -87,16 +104,16 @@ class _Reader:
             case PathCollection():
                 self.read_scatter(artist)
             case ContourSet() if artist.filled:
-                for path, colour in zip(artist.get_paths(), _fills(artist), strict=False):
-                    rings = path.to_polygons() if len(path.vertices) else []
+                for path, colour in zip(artist.get_paths(), fills_of(artist), strict=False):
+                    rings = path.to_polygons() if len(path) else []
                     if edges := [np.hstack([ring[:-1], ring[1:]]) for ring in map(np.array, rings)]:
                         drawing.bands.append(Band(np.concatenate(edges), self.look(colour)))
             case LineCollection() if len(segments := artist.get_segments()) == 1:
-                self.read_straight(_in_data(artist, segments[0]))
+                self.read_straight(in_data(artist, segments[0]))
             case QuadMesh() | PolyQuadMesh():
                 corners = np.asarray(artist.get_coordinates(), float)
                 x, y = corners[0, :, 0], corners[:, 0, 1]
-                values = _cell_values(artist.get_array())
+                values = cell_values(artist.get_array())
                 if values.shape != (len(y), len(x)):  # Gouraud shading has no cells.
                     values = values.reshape(len(y) - 1, len(x) - 1)
                     # A mesh made with indexing="ij" has x down its rows.
@@ -104,7 +121,7 @@ class _Reader:
                     turned = Grid(values.T, corners[:, 0, 0], corners[0, :, 1])
                     drawing.grids.append(turned if is_turned else Grid(values, x, y))
             case AxesImage():
-                values = _cell_values(artist.get_array())
+                values = cell_values(artist.get_array())
                 left, right, bottom, top = artist.get_extent()
                 ends = (top, bottom) if artist.origin == "upper" else (bottom, top)
                 x = np.linspace(left, right, values.shape[1] + 1)
@@ -112,26 +129,26 @@ class _Reader:
             case Ellipse() | FancyArrow():
                 # A ring round the point, or an arrow whose first vertex is its tip.
                 place = [0, 0] if isinstance(artist, Ellipse) else artist.get_xy()[0]
-                self.highlight(_in_data(artist, [place])[0])
-            case Rectangle() if artist.get_data_transform() is artist.axes.get_xaxis_transform():
+                self.highlight(in_data(artist, [place])[0])
+            case Rectangle() if artist.get_data_transform() is self.axes.get_xaxis_transform():
                 drawing.vertical_lines.append(float(artist.get_x() + artist.get_width() / 2))
 
     def read_line(self, line: Any) -> None:
-        xy = _in_data(line, line.get_xydata())
-        has_markers = line.get_marker() not in _NOTHING
-        is_joined = line.get_linestyle() not in _NOTHING
+        xy = in_data(line, line.get_xydata())
+        has_markers = line.get_marker() not in NOTHING
+        is_joined = line.get_linestyle() not in NOTHING
         if not has_markers and not is_joined:
             return
-        if has_markers and isinstance(every := line.get_markevery(), list | np.ndarray):
-            if len(chosen := xy[every]) == 1:
-                self.highlight(chosen[0])
+        every = line.get_markevery()
+        if has_markers and isinstance(every, list | np.ndarray) and len(xy[every]) == 1:
+            self.highlight(xy[every][0])
         if is_joined and len(xy) == 2 and self.read_straight(xy) and not has_markers:
             return
         look = self.look((to_hex(line.get_markerfacecolor()), str(line.get_marker())))
-        self.add_trace(line, xy, np.full(len(xy), look) if has_markers else None)
+        self.add_trace(xy, np.full(len(xy), look) if has_markers else None, self.legend_label(line))
 
     def read_straight(self, xy: Any) -> bool:
-        if len(xy) != 2:
+        if len(xy) != 2 or not np.isfinite(xy).all():
             return False
         is_vertical, is_horizontal = np.isclose(xy[0], xy[1], rtol=1e-12, atol=0)
         if is_vertical and not is_horizontal:
@@ -141,31 +158,39 @@ class _Reader:
         return bool(is_vertical != is_horizontal)
 
     def read_scatter(self, scatter: Any) -> None:
-        offsets = np.ma.filled(np.ma.asarray(scatter.get_offsets(), float), np.nan)
-        xy = _in_data(scatter, offsets, scatter.get_offset_transform())
-        fills = _fills(scatter)
+        xy = in_data(scatter, unmasked(scatter.get_offsets()), scatter.get_offset_transform())
+        fills = fills_of(scatter)
         shapes = [path.vertices.tobytes() for path in scatter.get_paths()] or [b""]
         pairs = ((fills[i % len(fills)], shapes[i % len(shapes)]) for i in range(len(xy)))
         looks = np.array([self.look(pair) for pair in pairs])
         if len(xy) > 2:
             sizes = np.resize(scatter.get_sizes(), len(xy))
-            for position in {_odd_one_out(looks.tolist()), _odd_one_out(sizes.tolist())} - {None}:
+            for position in {odd_one_out(looks.tolist()), odd_one_out(sizes.tolist())} - {None}:
                 self.highlight(xy[position])
         x, y = np.unique(xy[:, 0]), np.unique(xy[:, 1])
         if min(len(x), len(y)) >= 10 and len(x) * len(y) == len(xy) and np.isfinite(xy).all():
             # A lattice of dots is one way to shade regions.
             values = looks[np.lexsort(xy.T)].reshape(len(y), len(x))
-            self.drawing.grids.append(Grid(values, _edges(x), _edges(y)))
-        self.add_trace(scatter, xy, looks)
+            self.drawing.grids.append(Grid(values, edges_between(x), edges_between(y)))
+        colours = Counter(fills)
+        if 1 < len(colours) <= len(self.entries) and min(colours.values()) > 1:
+            labels = {colour: self.label_by_style((to_hex(colour),)) for colour in colours}
+            if all(labels.values()) and len(fills) == len(xy):
+                # seaborn puts every hue in one collection, where others draw one for each.
+                for colour, label in labels.items():
+                    chosen = (np.array(fills) == colour).all(axis=1)
+                    self.add_trace(xy[chosen], looks[chosen], label)
+                return
+        self.add_trace(xy, looks, self.legend_label(scatter))
 
-    def add_trace(self, artist: Any, xy: Any, looks: Any) -> None:
+    def add_trace(self, xy: Any, looks: Any, label: str) -> None:
         is_drawn = np.isfinite(xy).all(axis=1)
         xy = xy[is_drawn]
         if len(xy) == 1 and looks is not None:
             self.highlight(xy[0])
         if len(xy):
             looks = np.empty(0) if looks is None else looks[is_drawn]
-            self.drawing.traces.append(Trace(xy, looks, self.legend_label(artist)))
+            self.drawing.traces.append(Trace(xy, looks, label))
 
     def read_bars(self, layer: Any) -> set[int]:
         containers = [found for found in layer.containers if isinstance(found, BarContainer)]
@@ -204,81 +229,14 @@ class _Reader:
         return ticks[nearest] if abs(nearest - position) < 0.5 else ""
 
     def legend_label(self, artist: Any) -> str:
-        """As a reader finds it, by its look: seaborn's legends hold stand-ins for the lines."""
         if artist.get_label() in self.drawing.legend:
             return str(artist.get_label())
-        style = _style(artist) if self.entries else ()
+        return self.label_by_style(style_of(artist)) if self.entries else ""
+
+    def label_by_style(self, style: tuple[str, ...]) -> str:
+        """As a reader finds it: seaborn's legends hold stand-ins for the lines."""
         for length in range(len(style), 0, -1):
             for handle, text in self.entries:
-                if _style(handle)[:length] == style[:length]:
+                if style_of(handle)[:length] == style[:length]:
                     return str(text)
         return ""
-
-
-def _style(artist: Any) -> tuple[str, ...]:
-    match artist:
-        case Line2D():
-            return to_hex(artist.get_color()), str(artist.get_linestyle()), str(artist.get_marker())
-        case Patch():
-            return (to_hex(artist.get_facecolor()),)
-        case PathCollection() if len(fills := set(_fills(artist))) == 1:
-            return (to_hex(fills.pop()),)
-    return ()
-
-
-def _fills(collection: Any) -> list[tuple[float, float, float]]:
-    # Colours from `c=` are worked out only when drawing, unless asked for.
-    collection.update_scalarmappable()
-    colours = collection.get_facecolor()
-    colours = colours if len(colours) else collection.get_edgecolor()
-    return [(red, green, blue) for red, green, blue, _ in colours.tolist()] or [(0, 0, 0)]
-
-
-def _in_data(artist: Any, xy: Any, transform: Any = None) -> Any:
-    transform = transform or artist.get_transform()
-    points = np.asarray(xy, float).reshape(-1, 2)
-    if transform is artist.axes.transData:
-        return points
-    artist.axes.get_xlim()  # Applies any autoscaling that is still due.
-    return (transform + artist.axes.transData.inverted()).transform(points)
-
-
-def _notes(axes: Any) -> Iterator[Note]:
-    for text in axes.texts:
-        if not isinstance(text, Annotation):
-            place, is_data = (
-                text.get_position(),
-                text.get_transform().contains_branch(axes.transData),
-            )
-            is_data = is_data or text.get_transform() is axes.get_xaxis_transform()
-        else:
-            place, system = text.xy, text.xycoords
-            system = system[0] if isinstance(system, tuple) else system
-            is_data = system in ("data", axes.transData, axes.get_xaxis_transform())
-        x, y = np.ravel(text.convert_xunits(place[0])), np.ravel(text.convert_yunits(place[1]))
-        if text.get_visible():
-            yield Note(float(x[0]) if is_data else np.nan, float(y[0]), text.get_text())
-
-
-def _ticks(axis: Any) -> dict[float, str]:
-    places = axis.get_majorticklocs()
-    labels = axis.get_major_formatter().format_ticks(places)
-    return {float(place): str(label) for place, label in zip(places, labels, strict=True)}
-
-
-def _cell_values(array: Any) -> Any:
-    values = np.ma.filled(np.ma.asarray(array, float), np.nan)
-    if values.ndim < 3:
-        return values
-    _, colours = np.unique(values.reshape(-1, values.shape[2]), axis=0, return_inverse=True)
-    return colours.reshape(values.shape[:2]).astype(float)
-
-
-def _edges(centres: Any) -> Any:
-    middles = (centres[:-1] + centres[1:]) / 2
-    return np.concatenate([[2 * centres[0] - middles[0]], middles, [2 * centres[-1] - middles[-1]]])
-
-
-def _odd_one_out(values: list[float]) -> int | None:
-    counts = Counter(values).most_common()
-    return values.index(counts[1][0]) if len(counts) == 2 and counts[1][1] == 1 else None

@@ -15,7 +15,7 @@ class FoundBox(NamedTuple):
 
 def find_boxes(outlines: Mapping[Any, Any]) -> Iterator[FoundBox]:
     """Takes the vertices of each line and patch."""
-    strokes = {artist: xy for artist, xy in outlines.items() if len(xy) == 2}
+    strokes = {artist: xy for artist, xy in outlines.items() if len(xy)}
     for artist, xy in outlines.items():
         # A plain or a notched box, with or without the vertex that closes a patch.
         if len(xy) in (5, 6, 11, 12) and (xy[0] == xy[-1]).all():
@@ -36,12 +36,17 @@ def _upright_box(
     if is_notched:  # A notch may reach past the quartiles.
         low, high = float(outline[0, 1]), float(outline[5, 1])
     centre = (left + right) / 2
-    centred = {s: xy for s, xy in strokes.items() if isclose(xy[:, 0].mean(), centre, abs_tol=1e-9)}
-    whisker_starts = {xy[0, 1] for xy in centred.values() if xy[0, 0] == xy[1, 0]}
-    crossbars = [xy for xy in centred.values() if xy[0, 1] == xy[1, 1] and low <= xy[0, 1] <= high]
+    pairs = [xy for xy in strokes.values() if len(xy) == 2 and _is_at(xy[:, 0].mean(), centre)]
+    whisker_starts = {xy[0, 1] for xy in pairs if xy[0, 0] == xy[1, 0]}
+    crossbars = [xy for xy in pairs if xy[0, 1] == xy[1, 1] and low <= xy[0, 1] <= high]
     if not {low, high} <= whisker_starts or not crossbars:
         return None
-    # Caps are narrower than the median, and a mean line is drawn after it.
-    widest = max(crossbars, key=lambda xy: round(abs(xy[1, 0] - xy[0, 0]), 9))
-    median = outline[3, 1] if is_notched else widest[0, 1]
-    return list(centred), centre, (low, float(median), high)
+    # Unlike a cap, the median spans the box. A mean line does too, but is drawn after it.
+    spanning = min(crossbars, key=lambda xy: round(abs(xy[:, 0].min() - left), 9))
+    median = outline[3, 1] if is_notched else spanning[0, 1]
+    parts = [s for s, xy in strokes.items() if left <= xy[:, 0].min() and xy[:, 0].max() <= right]
+    return parts, centre, (low, float(median), high)
+
+
+def _is_at(position: float, centre: float) -> bool:
+    return isclose(position, centre, abs_tol=1e-9)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from math import log10
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,8 @@ def _pieces(value: Any, length: int) -> Iterator[str]:
         pairs = (_pair(value.columns[i], value.iloc[:, i], length) for i in range(width))
         yield from _listed("{}", pairs, width)
     elif kind is Kind.MAPPING:
-        yield from _listed("{}", (_pair(*pair, length) for pair in value.items()), len(value))
+        pairs = (_pair(key, item, length) for key, item in value.items())
+        yield from _listed("{}", pairs, len(value))
     elif kind is Kind.SET:
         # Sorted, since hashes differ from run to run and reports must not.
         items = sorted(value, key=_order) if len(value) <= 10_000 else value
@@ -76,9 +78,9 @@ def _single(value: Any, length: int) -> str:
     if isinstance(value, str | bytes):
         return repr(value[:length])
     if isinstance(value, float | np.floating):
-        return repr(float(f"{value:.7g}"))
+        return repr(float(f"{value:.7g}" if abs(float(value)) < 1e6 else f"{value:.15g}"))
     if isinstance(value, int) and value.bit_length() > 1000:
-        return f"a whole number of about {value.bit_length() * 0.30103:,.0f} digits"
+        return f"a whole number of about {int(log10(abs(value))) + 1:,} digits"
     try:
         return _ADDRESS.sub("", " ".join(str(value).split()))
     except (ValueError, OverflowError):

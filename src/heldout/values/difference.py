@@ -7,6 +7,7 @@ expected value however large the other is.
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def difference(
 
 def same(a: object, b: object) -> bool:
     """Whether two results are the same result, so that one's hint fits the other."""
-    return difference(a, b) is None
+    return (a is None) == (b is None) and difference(a, b) is None
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class _Comparison:
     def close(self, got: Any, expected: Any) -> Any:
         rtol, atol = self.rtol, self.atol
         is_whole = expected.dtype.kind in "biu" and rtol <= RTOL
-        is_single = np.float32 in (got.dtype, expected.dtype)
+        is_single = _is_single(got) or _is_single(expected)
         exact = got == expected
         if is_whole and got.dtype.kind in "biu" and atol < 1:
             return exact
@@ -110,9 +111,9 @@ class _Comparison:
         first = np.unravel_index(wrong.argmax(), wrong.shape)
         place = path + "".join(f"[{position}]" for position in first)
         problem = _unequal(got_numbers[first], numbers[first], place)
-        if numbers.ndim == 2 and got_numbers.T.shape == numbers.shape:
-            if self.close(got_numbers.T, numbers).all():
-                return f"{problem} It is transposed: rows and columns are swapped."
+        is_square = numbers.shape == (len(numbers),) * 2
+        if is_square and self.close(got_numbers.T, numbers).all():
+            return f"{problem} It is transposed: rows and columns are swapped."
         if numbers.ndim == 1 and self.close(np.sort(got_numbers), np.sort(numbers)).all():
             return f"{problem} The values are right, but in another order."
         if wrong.size > 2:
@@ -163,6 +164,14 @@ class _Comparison:
         return None
 
 
+def _is_single(array: Any) -> bool:
+    """Whether the numbers are float32, or were until `float()` or `tolist()`."""
+    if array.dtype != np.float64:
+        return bool(array.dtype == np.float32)
+    is_round = not (array % 2**-8).any()
+    return not is_round and np.array_equal(array.astype(np.float32), array, equal_nan=True)
+
+
 def _is_keyed(value: Any) -> bool:
     return kind_of(value) is Kind.MAPPING or is_pandas(value, "Series")
 
@@ -188,22 +197,23 @@ def _numbers(items: Any) -> Any:
 
 
 def _shape(value: Any) -> tuple[int, ...]:
-    """A list's shape goes as deep as its rows agree, to two levels."""
-    if isinstance(value, np.ndarray) and value.dtype != object or is_pandas(value, "DataFrame"):
+    """A list has a second dimension if its first rows agree on one."""
+    if getattr(value, "ndim", 1) > 1:
         return tuple(value.shape)
-    widths = {
-        len(row) if kind_of(row) is Kind.SEQUENCE else -1
-        for row in map(plain, value[:100] if not is_pandas(value, "Series") else value.iloc[:100])
-    }
+    rows = map(plain, islice(value, 100))
+    widths = {len(row) if kind_of(row) is Kind.SEQUENCE else -1 for row in rows}
     return (len(value),) if len(widths) != 1 or -1 in widths else (len(value), widths.pop())
 
 
 def _wrong_shape(got: Any, expected: Any, path: str) -> str | None:
-    are_arrays = all(getattr(value, "ndim", 0) and _is_solid(value) for value in (got, expected))
-    if len(got) == len(expected) and not (are_arrays and got.shape != expected.shape):
+    # Rows of a list are compared one by one, which finds their own differences.
+    if len(got) == len(expected) and getattr(got, "ndim", 1) == 1 == getattr(expected, "ndim", 1):
         return None
     shape, wanted = _shape(got), _shape(expected)
-    if len(shape) == 1 == len(wanted) or isinstance(expected, tuple):
+    depth = min(len(shape), len(wanted))
+    if shape == wanted or (depth > 1 and shape[:depth] == wanted[:depth]):
+        return None
+    if len(got) != len(expected) and (len(shape + wanted) == 2 or isinstance(expected, tuple)):
         return f"{_subject(path)} has {count(len(got), 'value')} instead of {len(expected)}."
     problem = f"{_subject(path)} has shape {shape} instead of {wanted}."
     if len(wanted) == 2 and shape == wanted[::-1]:
@@ -211,11 +221,6 @@ def _wrong_shape(got: Any, expected: Any, path: str) -> str | None:
     if len(wanted) == 1 and shape in ((*wanted, 1), (1, *wanted)):
         return f"{problem} It should be flat, with one dimension."
     return problem
-
-
-def _is_solid(value: Any) -> bool:
-    """Whether its shape is all there is to it. An array of objects may hold further rows."""
-    return is_pandas(value, "DataFrame") or value.dtype != object
 
 
 def _labels(names: Collection[Any]) -> list[Any]:

@@ -11,13 +11,15 @@ from msgspec import Meta
 from heldout.model.text import count
 from heldout.values.shapes import Band, Bar, Box, Grid, Note, Shape, Trace
 
+MAX_TRACES = 5000
 MAX_LAYERS = 200
 MAX_EDGES = 500_000
+_MAX_POINTS_AT_ONE_X = 20_000
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
 class Drawing(Shape, frozen=True):
-    traces: list[Trace]
+    traces: Annotated[list[Trace], Meta(max_length=MAX_TRACES)]
     # Where one point stands out from the rest: a marker of its own, or a ring.
     highlights: list[tuple[float, float]]
     vertical_lines: list[float]
@@ -51,14 +53,16 @@ class Drawing(Shape, frozen=True):
 
     def marks(self, x: float, y: float | None = None) -> bool:
         """Whether a vertical line, a marker or a note singles out this x from all others."""
-        points = [px for px, py in self.highlights if y is None or _close(py, y)]
+        is_level = y is None or np.isclose([py for _, py in self.highlights], y).any()
+        points = [px for px, _ in self.highlights] if is_level else []
         for places in (self.vertical_lines, points, [note.x for note in self.notes]):
-            if places and any(_close(xs, np.full(len(xs), x)) for xs in self._readings(places)):
+            if places and _close(self._as_read(places), np.full(len(places), x)):
                 return True
         # Text is usually put a little to one side, so it counts by the number that it names.
         is_only_text = not self.vertical_lines and not self.highlights and len(self.notes) == 1
-        named = _NUMBER.findall(self.notes[0].text[:200]) if is_only_text else []
-        return any(_close(float(number), x) for number in named)
+        if not is_only_text or self.notes[0].has_arrow:
+            return False
+        return any(_close(float(number), x) for number in _NUMBER.findall(self.notes[0].text[:200]))
 
     def has_points(self, x: Any, y: Any, classes: Any = None) -> bool:
         """Whether each point has a marker and, given classes, each class has a look of its own."""
@@ -71,7 +75,8 @@ class Drawing(Shape, frozen=True):
         xs, ys, looks = drawn[order, 0], drawn[order, 1], looks[order]
         found = []
         for px, py in _pairs(x, y):
-            near = slice(*np.searchsorted(xs, [px - _slack(px), px + _slack(px)]))
+            start, stop = np.searchsorted(xs, [px - _slack(px), px + _slack(px)])
+            near = slice(start, min(stop, start + _MAX_POINTS_AT_ONE_X))
             found.append(set(looks[near][np.abs(ys[near] - py) <= _slack(py)].tolist()))
         if classes is None or not all(found):
             return all(found)
@@ -158,16 +163,21 @@ class Drawing(Shape, frozen=True):
         wanted = _sorted(wanted[np.isfinite(wanted).all(axis=1)])
         for trace in self.traces:
             if len(trace.xy) == len(wanted):
-                readings = (_pairs(xs, trace.xy[:, 1]) for xs in self._readings(trace.xy[:, 0]))
-                if any(_close(_sorted(xy), wanted) for xy in readings):
+                xs, ys = trace.xy.T
+                if _close(_sorted(_pairs(self._as_read(xs), ys)), wanted):
                     yield trace
 
-    def _readings(self, xs: Any) -> Iterator[Any]:
-        """The positions, then their tick labels: categories stand at 0, 1, 2 whatever they are."""
-        yield xs
-        labels = [self.xticks.get(round(x, 9), "")[:30] for x in xs]
-        if all(_NUMBER.fullmatch(label) for label in labels):
-            yield [float(label) for label in labels]
+    def _as_read(self, xs: Any) -> Any:
+        """Categories stand at 0, 1, 2 and so on, and it is their labels that a reader sees."""
+        ticks = self.xticks
+        if not 0 < len(ticks) < 1000 or list(ticks) != list(range(len(ticks))):
+            return xs
+        if not all(len(label) < 30 and _NUMBER.fullmatch(label) for label in ticks.values()):
+            return xs
+        labels = {place: float(label) for place, label in ticks.items()}
+        if all(place == label for place, label in labels.items()):
+            return xs
+        return [labels.get(round(x, 9), np.nan) for x in xs]
 
 
 def _slack(value: Any) -> Any:

@@ -20,7 +20,7 @@ RAW_DTYPE = re.compile(
 NULLABLE = {"boolean", "string", "str", "Float32", "Float64"} | {
     f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
-MAX_KEYS = 100_000
+_NULLABLE_ITEMS = {type(None), bool, int, float, str}
 _MAX_EQUAL_HASHES = 64
 _MAX_DIGITS = 4000
 
@@ -71,8 +71,6 @@ def join(kind: str, parts: list[Any]) -> Any:
 
 def _keys(keys: list[Any]) -> list[Any]:
     """Keys that collide would make a set or a dict take quadratic time."""
-    if len(keys) > MAX_KEYS:
-        raise ValueError(f"a dict or set has over {MAX_KEYS:,} keys")
     if len(keys) > _MAX_EQUAL_HASHES:
         _, counts = np.unique([hash(key) for key in keys], return_counts=True)
         if counts.max() > _MAX_EQUAL_HASHES:
@@ -107,6 +105,12 @@ def _join_pandas(kind: str, parts: list[Any]) -> Any:
         dtype = object if values.dtype.kind in "US" else values.dtype
         return pd.Series(values, index=index, name=name, dtype=dtype, copy=False)
 
+    def hashable(index: Any) -> Any:
+        if index.dtype == object:
+            # Labels repeat, and repeats are not collisions.
+            _keys(list({repr(label): label for label in index}.values()))
+        return index
+
     match kind, parts:
         case "missing", [bool(is_time)]:
             return pd.NaT if is_time else pd.NA
@@ -120,15 +124,17 @@ def _join_pandas(kind: str, parts: list[Any]) -> Any:
             if items.dtype == object and set(map(type, items)) <= _NULLABLE_ITEMS:
                 return pd.array(items, dtype=dtype)
         case "categorical", [np.ndarray(ndim=1) as codes, pd.Index() as names, bool(ordered)]:
-            if names.dtype == object:
-                _keys(list(names))
-            return pd.Categorical.from_codes(codes, names, ordered)
+            return pd.Categorical.from_codes(codes, hashable(names), ordered)
         case "index", [list(levels), list(names)] if are_columns(*levels) and len(levels) < 32:
             indexes = [
                 pd.Index(values := column(level), dtype=values.dtype, name=name)
                 for level, name in zip(levels, names, strict=True)
             ]
-            return indexes[0] if len(indexes) == 1 else pd.MultiIndex.from_arrays(indexes)
+            return (
+                indexes[0]
+                if len(indexes) == 1
+                else pd.MultiIndex.from_arrays(map(hashable, indexes))
+            )
         case "series", [pd.Index() as index, values, name] if are_columns(values):
             return column(values, index, name)
         case "frame", [pd.Index() as index, pd.Index() as names, list(columns)]:
@@ -136,6 +142,3 @@ def _join_pandas(kind: str, parts: list[Any]) -> Any:
                 frame = pd.DataFrame(dict(enumerate(map(column, columns))), range(len(index)))
                 return frame.set_axis(index).set_axis(names, axis=1)
     raise ValueError(f"not the parts of a value of kind {kind[:20]!r}")
-
-
-_NULLABLE_ITEMS = {type(None), bool, int, float, str, np.str_}

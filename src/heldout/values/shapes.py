@@ -35,6 +35,7 @@ class Note(Shape, frozen=True):
     x: float
     y: float
     text: str
+    has_arrow: bool
 
 
 class Bar(Shape, frozen=True):

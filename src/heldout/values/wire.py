@@ -18,6 +18,7 @@ from heldout.values.splitting import Parts, split
 MAX_REPLY_BYTES = 64 * 2**20
 MAX_DEPTH = 64
 MAX_ITEMS = 1_000_000
+MAX_KEYS = 100_000
 
 # How many items each kind counts as: roughly the time and memory that it takes to rebuild.
 _COSTS = {
@@ -58,6 +59,8 @@ class _Budget:
             raise Unsendable(f"The result contains itself, or is nested over {MAX_DEPTH} deep.")
         if self.items > MAX_ITEMS:
             raise Unsendable(f"The result is too large: it counts as over {MAX_ITEMS:,} items.")
+        if kind in ("dict", "set", "frozenset") and length > MAX_KEYS * (1 + (kind == "dict")):
+            raise Unsendable(f"The result is too large: a {kind} has over {MAX_KEYS:,} entries.")
 
     def grow(self, size: int) -> None:
         self.size += size
