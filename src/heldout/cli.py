@@ -94,6 +94,7 @@ def build_parser() -> argparse.ArgumentParser:
     export = on_assignment("export", "write the grades for an LMS")
     export.add_argument("--to", choices=["csv", "canvas", "moodle"], default="csv")
     export.add_argument("--sheet", type=Path, metavar="CSV", help="the LMS's sheet to fill in")
+    export.add_argument("--column", metavar="TITLE", help="the Canvas column, if it is not NAME")
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
     export.add_argument("--reports", type=Path, metavar="ZIP", help="pack the reports for Moodle")
     return parser

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from heldout.model.assignment import Json
+from heldout.model.assignment import Assignment, Json
 
 FORMAT_VERSION = 1
 
@@ -72,3 +72,8 @@ class Result(Struct, frozen=True):
     assignment: str
     notebooks: tuple[NotebookResult, ...]
     format: int = FORMAT_VERSION
+
+
+def not_graded(assignment: Assignment, student: str, reason: str) -> Result:
+    notebooks = tuple(NotebookResult(notebook.name, reason) for notebook in assignment.notebooks)
+    return Result(student, assignment.name, notebooks)

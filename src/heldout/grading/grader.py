@@ -1,0 +1,99 @@
+"""Grading one submission: a function from its files to a result, with no database in it."""
+
+from __future__ import annotations
+
+import shutil
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Self
+
+from heldout.model.assignment import Assignment, Files, SourceNotebook, Submission
+from heldout.model.cells import Cell
+from heldout.model.errors import HeldoutError, NotGraded
+from heldout.model.results import Exercise, NotebookResult, Outcome, Result
+from heldout.notebooks.executed import executed_notebook
+from heldout.notebooks.scoring import score_cells
+from heldout.notebooks.submission import prepare
+from heldout.plugin.bench import Bench
+from heldout.plugin.side import Side
+from heldout.worker.launcher import Launcher
+from heldout.worker.runtime import Runtime
+
+if TYPE_CHECKING:
+    from heldout.grading.marker import Marker
+
+_DENIALS = ("PermissionError", "URLError", "ConnectionError", "gaierror")
+_NEARLY_FULL = 2**20
+
+
+class Grader:
+    """Grades any number of submissions to one assignment, one at a time."""
+
+    def __init__(self, assignment: Assignment, launcher: Launcher | None = None) -> None:
+        self.assignment = assignment
+        self.marker: Marker | None = None
+        with ExitStack() as stack:
+            self.launcher = launcher or stack.enter_context(Launcher())
+            self.bench = stack.enter_context(closing(Bench(self.launcher, assignment)))
+            if any(path.startswith(f"{assignment.name}/") for path in assignment.graders):
+                # A plain nbgrader assignment has no need of pytest.
+                from heldout.grading.marker import Marker
+
+                marker = Marker(assignment, self.bench, self.launcher.folder)
+                self.marker = stack.enter_context(closing(marker))
+            self.close = stack.pop_all().close
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def grade(self, submission: Submission) -> Result:
+        notebooks = (self._grade(notebook, submission) for notebook in self.assignment.notebooks)
+        return Result(submission.student, self.assignment.name, tuple(notebooks))
+
+    def _grade(self, notebook: SourceNotebook, submission: Submission) -> NotebookResult:
+        try:
+            repaired = prepare(self.assignment, notebook, submission)
+            exercises = self.grade_cells(notebook, repaired.cells, repaired.files)
+            executed = executed_notebook(notebook, repaired.cells)
+        except HeldoutError as error:
+            return NotebookResult(notebook.name, str(error))
+        except Exception as error:
+            # One submission never stops the rest. The text could quote a solution, so it stays out.
+            reason = f"heldout itself failed on it, with {type(error).__name__}."
+            return NotebookResult(notebook.name, reason)
+        return NotebookResult(notebook.name, None, exercises, tuple(repaired.repairs), executed)
+
+    def grade_cells(
+        self, notebook: SourceNotebook, cells: list[Cell], files: Files
+    ) -> tuple[Exercise, ...]:
+        """Runs the cells, which gain their outputs, and marks each exercise."""
+        with closing(Runtime(self.launcher, self.assignment, cells, files)) as runtime:
+            runtime.execute()
+            exercises = score_cells(notebook, cells)
+            # A notebook that was left out of the submission has nothing to call.
+            if self.marker and not all(cell.skip for cell in cells):
+                exercises = [self.marker.mark(notebook, e, Side(runtime)) for e in exercises]
+            if any(e.outcome not in (None, Outcome.PASSED) for e in exercises):
+                self._rule_out_the_machine(notebook, cells)
+        return tuple(exercises)
+
+    def _rule_out_the_machine(self, notebook: SourceNotebook, cells: list[Cell]) -> None:
+        """Points must not be lost to a full disk, or to a sandbox that the solution fails in."""
+        if shutil.disk_usage(self.launcher.folder).free < _NEARLY_FULL:
+            raise NotGraded("The grading machine's temporary disk was full.")
+        if self.assignment.sandbox.confined and _denial_in(cells):
+            solution = self.bench.solution(notebook).runtime
+            solution.execute()
+            if denial := _denial_in(solution.cells):
+                raise NotGraded(
+                    f"The assignment itself needs the network, or a file that grading may not open "
+                    f"({denial}). Staff can put the file in the assignment's folder, or list its "
+                    "folder in c.Heldout.readable."
+                )
+
+
+def _denial_in(cells: list[Cell]) -> str | None:
+    names = (output.get("ename") for cell in cells for output in cell.outputs)
+    return next((name for name in names if name in _DENIALS), None)

@@ -1,0 +1,186 @@
+"""Proving an assignment's graders right."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from heldout.grading.grader import Grader
+from heldout.grading.marker import Marker
+from heldout.grading.suite import Run
+from heldout.grading.variants import Variant
+from heldout.model.assignment import SourceNotebook
+from heldout.model.cells import Cell
+from heldout.model.results import Exercise, Outcome
+from heldout.model.text import count, number
+from heldout.notebooks.submission import blank_cells, solution_cells
+from heldout.plugin.markers import place_of
+from heldout.worker.protocol import Define, Ran
+from heldout.worker.supervisor import Fault
+
+
+@dataclass(frozen=True)
+class Finding:
+    holds: bool
+    text: str
+
+
+def prove(grader: Grader) -> Iterator[Finding]:
+    # For each name, the exercises whose graders use it.
+    users: dict[str, list[tuple[SourceNotebook, str]]] = {}
+    is_sound = True
+    for notebook in grader.assignment.notebooks:
+        runs = _solution_runs(grader, grader.marker, notebook)
+        findings = list(_prove_notebook(grader, notebook, runs))
+        is_sound &= all(finding.holds for finding in findings)
+        yield from findings
+        for grade_id, own in runs.items():
+            for name in {step.root for run in own for step in run.steps}:
+                users.setdefault(name, []).append((notebook, grade_id))
+    # While the solution fails, every mistake would seem caught and every alternative refused.
+    if grader.marker and is_sound:
+        for variant in grader.marker.variants:
+            yield _prove_variant(grader, grader.marker, variant, users.get(variant.of, []))
+
+
+def _solution_runs(
+    grader: Grader, marker: Marker | None, notebook: SourceNotebook
+) -> dict[str, list[Run]]:
+    return {
+        grade_id: marker.run(notebook, grade_id, grader.bench.solution(notebook))
+        for name, grade_id in (marker.suite.items if marker else ())
+        if marker and name == notebook.name
+    }
+
+
+def _prove_notebook(
+    grader: Grader, notebook: SourceNotebook, runs: dict[str, list[Run]]
+) -> Iterator[Finding]:
+    file, files = f"{notebook.name}.ipynb", grader.assignment.files
+    failed = [run for own in runs.values() for run in own if not run.passed]
+    for run in failed:
+        yield Finding(False, f"The solution does not pass {place_of(run.item)}.\n{run.detail}")
+    if failed:
+        return
+    cells = solution_cells(notebook)
+    first = [e for e in grader.grade_cells(notebook, cells, files) if not e.manual]
+    problems = [*_errors_in(file, cells), *_shortfalls(file, first)]
+    yield from problems
+    if not problems:
+        points = number(sum(exercise.points for exercise in first))
+        yield Finding(True, f"The solution of {file} earns all {points} automatic points.")
+        yield _prove_repeatable(grader, notebook, runs)
+
+    blank = grader.grade_cells(notebook, blank_cells(notebook), files)
+    for exercise in (earners := [exercise for exercise in blank if exercise.score]):
+        passed = "; ".join(c.title for c in exercise.checks if c.outcome is Outcome.PASSED)
+        yield Finding(
+            False,
+            f"The blank {file} earns {number(exercise.score or 0)} in {exercise.grade_id}. "
+            f"Make these checks need the student's answer: {passed}",
+        )
+    if not earners:
+        yield Finding(True, f"The blank {file} earns 0.")
+
+
+def _errors_in(file: str, cells: list[Cell]) -> Iterator[Finding]:
+    for position, cell in enumerate(cells, 1):
+        is_expected = cell.origin and "raises-exception" in cell.origin.metadata.get("tags", ())
+        name = (cell.origin and cell.origin.grade_id) or position
+        for output in cell.outputs:
+            if output["output_type"] == "error" and not is_expected:
+                traceback = "\n".join(output["traceback"])
+                yield Finding(False, f"The solution fails in cell {name} of {file}.\n{traceback}")
+
+
+def _shortfalls(file: str, exercises: list[Exercise]) -> Iterator[Finding]:
+    for exercise in exercises:
+        if exercise.score != exercise.points:
+            reasons = "\n".join(check.message for check in exercise.checks if check.message)
+            earned = f"{number(exercise.score or 0)} of {number(exercise.points)}"
+            text = f"The solution of {file} earns {earned} in {exercise.grade_id}.\n{reasons}"
+            yield Finding(False, text)
+
+
+def _prove_repeatable(
+    grader: Grader, notebook: SourceNotebook, first: dict[str, list[Run]]
+) -> Finding:
+    """Everything runs afresh: the graders with their fixtures, or else the whole notebook."""
+    if grader.marker:
+        with closing(Marker(grader.assignment, grader.bench, grader.launcher.folder)) as marker:
+            second = _solution_runs(grader, marker, notebook)
+        for grade_id, runs in first.items():
+            for run, again in zip(runs, second[grade_id], strict=False):
+                if not again.passed or _calls(run) != _calls(again):
+                    return Finding(
+                        False,
+                        f"Two runs of {place_of(run.item)} differ in their inputs or outcome. "
+                        "Seed whatever is random in it and in its fixtures.",
+                    )
+    tests = {cell.grade_id for cell in notebook.cells if cell.is_test}
+    if tests - first.keys():
+        exercises = grader.grade_cells(notebook, solution_cells(notebook), grader.assignment.files)
+        for exercise in exercises:
+            if not exercise.manual and exercise.score != exercise.points:
+                advice = "Seed whatever is random in it."
+                return Finding(False, f"Two runs of {exercise.grade_id} differ. {advice}")
+    return Finding(True, f"Two runs of {notebook.name}.ipynb agree.")
+
+
+def _calls(run: Run) -> list[str]:
+    return [re.sub("0x[0-9a-f]+", "", step.call) for step in run.steps]
+
+
+def _prove_variant(
+    grader: Grader, marker: Marker, variant: Variant, exercises: list[tuple[SourceNotebook, str]]
+) -> Finding:
+    if not exercises:
+        return Finding(False, f"{variant.place} replaces {variant.of}, which no grader uses.")
+    runs = {(nb.name, id_): marker.run_variant(nb, id_, variant) for nb, id_ in exercises}
+    failed = [run for own in runs.values() for run in own if not run.passed]
+    label = f"{exercises[0][1]} {variant.of}: {variant.name}"
+    if not variant.is_mistake:
+        if failed:
+            text = (
+                f"Too strict: {place_of(failed[0].item)} refuses the alternative {variant.place}."
+            )
+            return Finding(False, f"{text}\n{failed[0].detail}")
+        for notebook, grade_id in exercises:
+            if _fails_visible_check(grader, notebook, grade_id, variant):
+                text = f"Too strict: the cell {grade_id} refuses the alternative {variant.place}."
+                return Finding(False, text)
+        return Finding(True, f"{label} earns full marks.")
+    if not failed:
+        advice = "Add an input on which it goes wrong."
+        return Finding(False, f"Too lax: the mistake {variant.place} earns full marks. {advice}")
+    if broken := next((r for r in failed if "raised NameError" in r.check.message), None):
+        return Finding(False, f"The mistake {variant.place} does not run.\n{broken.detail}")
+    alike = [m for nb, id_ in exercises for m in marker.mistakes_like(nb, id_, runs[nb.name, id_])]
+    if variant not in alike:
+        advice = "Its results must be plain values of under 1 MB, and it must count as attempted."
+        return Finding(False, f"The mistake {variant.place} does not get its hint. {advice}")
+    if twin := next((other for other in alike if other != variant), None):
+        return Finding(
+            False,
+            f"The mistake {variant.place} also gets the hint of {twin.name}: they give the same "
+            "results. Add an input that tells them apart, or merge them.",
+        )
+    names = list(dict.fromkeys(run.item.name.partition("[")[0] for run in failed))
+    more = f" and {count(len(names) - 3, 'other')}" if len(names) > 3 else ""
+    return Finding(True, f"{label} is caught by {', '.join(names[:3])}{more}.")
+
+
+def _fails_visible_check(
+    grader: Grader, notebook: SourceNotebook, grade_id: str, variant: Variant
+) -> bool:
+    check = Define(next(cell.released for cell in notebook.cells if cell.grade_id == grade_id))
+
+    def passes(prelude: str) -> bool:
+        side = grader.bench.solution(notebook)
+        try:
+            return isinstance(side.runtime.ask(side, check, prelude), Ran)
+        except Fault:
+            return False
+
+    # The check runs after the whole notebook here, which may be too late even for the solution.
+    return not passes(variant.code) and passes("")

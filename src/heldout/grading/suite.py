@@ -1,0 +1,187 @@
+"""An assignment's graders, collected once by pytest and then run again and again."""
+
+import functools
+import os
+import sys
+import tempfile
+import threading
+import warnings
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from heldout.model.assignment import Assignment
+from heldout.model.errors import HeldoutError
+from heldout.model.results import Check, Outcome
+from heldout.model.text import shorten
+from heldout.plugin import hooks
+from heldout.plugin.markers import exercise_of, forbidden_in, weight_of
+from heldout.plugin.remote import Conversation, Step
+from heldout.plugin.side import Side
+from heldout.plugin.verdicts import NotebookError, Verdict, verdict_on
+from heldout.values.describe import describe
+from heldout.worker.scratch import write_files
+
+_UNUSED_PLUGINS = """
+    cacheprovider faulthandler junitxml logging stepwise terminal threadexception
+    unraisableexception warnings doctest
+"""
+
+
+@dataclass
+class Run:
+    """One grader, run on one student."""
+
+    item: pytest.Item
+    check: Check
+    steps: list[Step]
+    # What ended it, in full. For the instructor only.
+    detail: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.check.outcome is Outcome.PASSED
+
+
+class Suite:
+    """It works on a private copy of the graders, so no setting or plugin around them has a say."""
+
+    def __init__(self, assignment: Assignment, parent: Path) -> None:
+        # The folder's unique name is part of each module's name, so two suites never mix.
+        self._root = Path(tempfile.mkdtemp(prefix="suite", dir=parent))
+        self._graders = self._root / "graders"
+        write_files(self._graders, assignment.graders)
+        write_files(self._root / "source" / assignment.name, assignment.files)
+        self._driver = _Driver()
+        self._thread = threading.Thread(target=self._main, args=[assignment.name], daemon=True)
+        with mock.patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):
+            self._thread.start()
+            self._driver.collected.wait()
+        self.items: defaultdict[tuple[str, str], list[pytest.Item]] = defaultdict(list)
+        try:
+            if problem := self._driver.problem:
+                problem = problem.replace(f"{self._root}{os.sep}", "")
+                raise HeldoutError(f"The graders of {assignment.name} cannot be loaded.\n{problem}")
+            for item in self._driver.items:
+                notebook, grade_id = exercise_of(item, assignment)
+                weight_of(item)
+                self.items[notebook.name, grade_id].append(item)
+        except HeldoutError:
+            self.close()
+            raise
+
+    def _main(self, name: str) -> None:
+        (self._root / "pytest.ini").touch()
+        arguments = [
+            *("-c", str(self._root / "pytest.ini"), f"--rootdir={self._root.parent}"),
+            *(f"--confcutdir={self._root}", "--disable-plugin-autoload", "--capture=no"),
+            # A plain assert carries its author's message and nothing of its code.
+            *("--assert=plain", "--import-mode=importlib"),
+            *(f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS.split()),
+        ]
+        try:
+            pytest.main([*arguments, str(self._graders / name)], plugins=[hooks, self._driver])
+        finally:
+            if not self._driver.collected.is_set():
+                self._driver.problem = self._driver.problem or "pytest's reason is above."
+                self._driver.collected.set()
+
+    def close(self) -> None:
+        self._driver.finished.set()
+        self._thread.join()
+        for name in [name for name in sys.modules if name.startswith(self._root.name)]:
+            del sys.modules[name]
+
+    def run(self, items: list[pytest.Item], student: Side, reference: Side) -> list[Run]:
+        # Naming the session as the last one's successor keeps session fixtures alive.
+        successors = [*items[1:], items[0].session]
+        with warnings.catch_warnings(action="ignore"):
+            return [
+                self._run(item, successor, student, reference)
+                for item, successor in zip(items, successors, strict=True)
+            ]
+
+    def _run(self, item: pytest.Item, successor: object, student: Side, reference: Side) -> Run:
+        talk = Conversation(student, self._graders, forbidden_in(item))
+        item.stash[hooks.CONVERSATIONS] = talk, Conversation(reference, self._graders)
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=successor)
+        del item.stash[hooks.CONVERSATIONS]
+        error, self._driver.error = self._driver.error, None
+        title, weight = _title_of(item), weight_of(item)
+        if error is None:
+            return Run(item, Check(title, Outcome.PASSED, weight), talk.steps)
+        if isinstance(error, HeldoutError):
+            raise error
+        verdict = verdict_on(error, talk.last_result)
+        has_call = talk.steps and verdict.outcome is not Outcome.NOT_ATTEMPTED
+        check = Check(
+            title,
+            verdict.outcome,
+            weight,
+            message=shorten(verdict.message, 2000),
+            call=shorten(talk.steps[-1].call, 400) if has_call else "",
+            result=describe(talk.last_result, 400)
+            if has_call and talk.last_result is not ...
+            else "",
+            traceback=shorten(verdict.traceback, 6000),
+        )
+        return Run(item, check, talk.steps, self._detail(error, verdict))
+
+    def _detail(self, error: BaseException, verdict: Verdict) -> str:
+        if isinstance(error, Verdict | NotebookError):
+            return str(verdict)
+        frame, place = error.__traceback__, ""
+        while frame:
+            if (path := Path(frame.tb_frame.f_code.co_filename)).is_relative_to(self._graders):
+                place = f" at {path.relative_to(self._root)}, line {frame.tb_lineno}"
+            frame = frame.tb_next
+        return f"{type(error).__name__}{place}: {error}".removesuffix(": ")
+
+
+class _Driver:
+    """A pytest plugin that holds the session open once it has collected."""
+
+    def __init__(self) -> None:
+        self.collected, self.finished = threading.Event(), threading.Event()
+        self.items: list[pytest.Item] = []
+        self.problem = ""
+        self.error: BaseException | None = None
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self.problem = f"{report.nodeid.partition('/')[2]}:\n{report.longreprtext}"
+
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        self.items = session.items
+        self.collected.set()
+        self.finished.wait()
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> pytest.TestReport:
+        """pytest's own report reads and formats the source, which takes longer than the test."""
+        if call.excinfo and self.error is None:
+            self.error = call.excinfo.value
+        assert call.when != "collect"
+        return pytest.TestReport(
+            item.nodeid, item.location, {}, "failed" if call.excinfo else "passed", None, call.when
+        )
+
+
+@functools.lru_cache(maxsize=4096)
+def _title_of(item: pytest.Item) -> str:
+    summary = (getattr(getattr(item, "function", None), "__doc__", None) or "").strip()
+    name = getattr(item, "originalname", item.name)
+    title = " ".join(summary.split("\n\n")[0].split())
+    title = title or name.removeprefix("test_").replace("_", " ").capitalize()
+    if name == item.name:
+        return title
+    # A parameter's own id could give a hidden input away.
+    prefix = item.nodeid.partition("[")[0] + "["
+    cases = [other for other in item.session.items if other.nodeid.startswith(prefix)]
+    return f"{title} (case {cases.index(item) + 1})"

@@ -1,0 +1,103 @@
+"""Reading an assignment's mistakes and alternatives, without running them."""
+
+import ast
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from heldout.model.assignment import Assignment
+from heldout.model.errors import HeldoutError
+
+_Definition = ast.FunctionDef | ast.ClassDef
+
+
+class Variant(Struct, frozen=True):
+    name: str
+    of: str
+    is_mistake: bool
+    hint: str
+    # Defines `of`, with the imports and helpers that it needs.
+    code: str
+    place: str
+
+
+def read_variants(assignment: Assignment) -> list[Variant]:
+    solution = "\n".join(cell.source for nb in assignment.notebooks for cell in nb.cells)
+    variants: dict[tuple[str, str], Variant] = {}
+    for path, data in sorted(assignment.graders.items()):
+        if any(fnmatch(PurePosixPath(path).name, f"{s}*.py") for s in ("mistakes", "alternatives")):
+            for variant in _read_file(f"graders/{path}", data, solution):
+                if variants.setdefault((variant.of, variant.name), variant) is not variant:
+                    raise HeldoutError(f"{variant.place} has a name that is in use. Rename it.")
+    return list(variants.values())
+
+
+def _read_file(path: str, data: bytes, solution: str) -> Iterator[Variant]:
+    try:
+        statements = ast.parse(data).body
+    except SyntaxError as error:
+        raise HeldoutError(f"{path}, line {error.lineno}: {error.msg}.") from None
+    helpers = [node for node in statements if not _label_of(node)]
+    for node in statements:
+        if not isinstance(node, _Definition) or not (label := _label_of(node)):
+            continue
+        name, hint = node.name, " ".join((ast.get_docstring(node) or "").split())
+        place, is_mistake = (
+            f"{path}, line {node.lineno} ({name})",
+            "mistake" in ast.unparse(label.func),
+        )
+        match label.keywords:
+            case [ast.keyword(arg="of", value=ast.Constant(value=str(of)))] if of.isidentifier():
+                pass
+            case _:
+                raise HeldoutError(f'{place} must name the answer that it replaces: of="name".')
+        if is_mistake and not hint:
+            raise HeldoutError(f"{place} needs a docstring, which is the student's hint.")
+        node.decorator_list.remove(label)
+        node.body = node.body[1 if hint else 0 :] or [ast.Pass()]
+        definition = _standing_in(node, of, solution)
+        code = "\n".join(map(ast.unparse, [*_needed(definition, helpers), definition]))
+        yield Variant(name, of, is_mistake, hint if is_mistake else "", code, place)
+
+
+def _label_of(node: ast.stmt) -> ast.Call | None:
+    for decorator in getattr(node, "decorator_list", ()):
+        call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
+        if ast.unparse(call.func).removeprefix("heldout.") in ("mistake", "alternative"):
+            return call
+    return None
+
+
+def _standing_in(node: _Definition, of: str, solution: str) -> ast.stmt:
+    is_variable = not re.search(rf"^\s*(def|class) +{of}\b", solution, re.M)
+    match node:
+        case ast.FunctionDef(body=[ast.Return(value=ast.expr() as value)]) if is_variable:
+            if not node.args.args:
+                return ast.Assign([ast.Name(of)], value, lineno=0)
+    for inner in ast.walk(node):
+        if isinstance(inner, ast.Name) and inner.id == node.name:
+            inner.id = of
+    node.name = of
+    return node
+
+
+def _needed(definition: ast.stmt, helpers: list[ast.stmt]) -> list[ast.stmt]:
+    needed, waiting = set(), [definition]
+    while waiting:
+        used = {node.id for node in ast.walk(waiting.pop()) if isinstance(node, ast.Name)}
+        found = [node for node in helpers if node not in needed and used & _bound_by(node)]
+        needed.update(found)
+        waiting += found
+    return [node for node in helpers if node in needed]
+
+
+def _bound_by(node: ast.stmt) -> set[str]:
+    if isinstance(node, _Definition):
+        return {node.name}
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return {(alias.asname or alias.name).split(".")[0] for alias in node.names}
+    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}

@@ -1,0 +1,104 @@
+"""In the worker: answering a grader's calls into the executed notebook."""
+
+import builtins
+import io
+import pickle
+import random
+import sys
+from typing import Any
+
+from heldout.values.wire import Unsendable, encode
+from heldout.worker.forbidden import watch_for
+from heldout.worker.protocol import Access, Raised, Ran, Refused, Reply, Returned
+from heldout.worker.shell import Shell, outputs
+
+
+class Snapshot:
+    """What one exercise's calls must not change for the next, where no fork can see to that."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self._namespace, self._names = namespace, dict(namespace)
+        numpy_random = sys.modules.get("numpy.random")
+        self._python, self._numpy = random.getstate(), numpy_random and numpy_random.get_state()
+
+    def restore(self) -> None:
+        for name in self._namespace.keys() - self._names.keys():
+            del self._namespace[name]
+        self._namespace.update(self._names)
+        random.setstate(self._python)
+        if self._numpy:
+            sys.modules["numpy.random"].set_state(self._numpy)
+
+
+class Calls:
+    """One exercise's calls, and the objects that they left here as handles."""
+
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+        self._kept: list[object] = []
+
+    def define(self, source: str) -> Reply:
+        try:
+            exec(self._shell.transform_cell(source), self._shell.user_ns)
+        except BaseException as error:
+            return self._raised(error)
+        return Ran()
+
+    def access(self, request: Access) -> Reply:
+        reply = self._access(request)
+        lost_file = isinstance(reply, Raised) and reply.builtin in ("FileNotFoundError", "OSError")
+        return self._access(request) if lost_file and self._shell.return_to_folder() else reply
+
+    def _access(self, request: Access) -> Reply:
+        used: list[str] = []
+        reply: Reply
+        try:
+            value = self._find(request.target)
+            if request.attribute is not None:
+                with watch_for(request.forbid, self._shell.user_ns) as used:
+                    value = getattr(value, request.attribute)
+            if request.arguments is not None:
+                args, kwargs = self._load(request.arguments)
+                _start_new_figure()
+                with watch_for(request.forbid, self._shell.user_ns) as used:
+                    value = value(*args, **kwargs)
+            reply = Returned(encode(value, self._keep))
+        except Unsendable as error:
+            reply = Refused(str(error))
+        except BaseException as error:
+            reply = self._raised(error)
+        outputs.take()
+        return Refused(f"This exercise is to be solved without {used[0]}.") if used else reply
+
+    def _find(self, target: str | int) -> Any:
+        if isinstance(target, int):
+            return self._kept[target]
+        if target not in self._shell.user_ns:
+            raise NameError(f"name {target!r} is not defined", name=target)
+        return self._shell.user_ns[target]
+
+    def _keep(self, value: object) -> int:
+        self._kept.append(value)
+        return len(self._kept) - 1
+
+    def _load(self, arguments: bytes) -> Any:
+        find = self._find
+
+        class Loader(pickle.Unpickler):
+            def persistent_load(self, target: str | int) -> Any:
+                return find(target)
+
+        return Loader(io.BytesIO(arguments)).load()
+
+    def _raised(self, error: BaseException) -> Raised:
+        kinds = (kind.__name__ for kind in type(error).__mro__)
+        builtin = next(name for name in kinds if hasattr(builtins, name))
+        missing = str(error.name or "") if isinstance(error, NameError) else ""
+        return Raised(self._shell.describe_error(error), builtin, missing)
+
+
+def _start_new_figure() -> None:
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+        # Showing would render the figure and close it before it is read.
+        pyplot.show = lambda *_, **__: None  # type: ignore[attr-defined]

@@ -1,0 +1,39 @@
+"""`heldout verify`."""
+
+from heldout.course.assignment import load_assignment
+from heldout.course.settings import Course, load_course
+from heldout.model.errors import HeldoutError
+from heldout.model.text import count
+from heldout.worker.confine import confinement_problem
+from heldout.worker.launcher import Launcher
+from heldout.workflows.terminal import say
+
+
+def run(name: str | None) -> int:
+    course = load_course()
+    names = [name] if name else course.assignment_names()
+    if not names:
+        raise HeldoutError(f"{course.source} holds no assignment. `heldout new NAME` adds one.")
+    verified = [verify(course, name) for name in names]
+    return 0 if all(verified) else 1
+
+
+def verify(course: Course, name: str) -> bool:
+    """Prints what holds as it is proved, then what does not."""
+    with Launcher() as launcher:
+        from heldout.grading.grader import Grader
+        from heldout.grading.proof import prove
+
+        assignment = load_assignment(course, name, confined=confinement_problem() is None)
+        say(f"Verifying {name}")
+        problems = []
+        with Grader(assignment, launcher) as grader:
+            for finding in prove(grader):
+                if finding.holds:
+                    say(f"  ok    {finding.text}")
+                else:
+                    problems.append(finding.text)
+    for problem in problems:
+        say("  FAIL  " + problem.strip().replace("\n", "\n        "))
+    say(f"{name} has {count(len(problems), 'problem')}." if problems else f"{name} is verified.")
+    return not problems
