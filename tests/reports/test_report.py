@@ -143,3 +143,16 @@ def test_a_report_knows_the_marks_that_it_shows(tmp_path):
     path.write_text(render_report(RESULT, marks()), encoding="utf-8")
     assert shows_marks(path, marks())
     assert not shows_marks(path, marks(why={"comment": "Good."}))
+
+
+def test_a_formgrader_comment_on_an_answer_cell_is_shown():
+    report = page(given=replace(marks(), cell_comments={"hw": {"ex2_answer": "Tidy."}}))
+    assert text(report.select_one(".comment")) == "Comment from staff on ex2_answer Tidy."
+    assert "def mean" in text(report.select_one(report.select_one(".comment a")["href"]))
+
+
+def test_a_notebook_that_staff_marked_in_the_graders_place_shows_its_marks():
+    given = marks(ex1={"manual": 1}, ex2={"manual": 2}, why={"manual": 3})
+    report = page(NotebookResult("hw", not_graded="hw.ipynb is a PDF."), given)
+    assert text(report.select_one(".total")) == "6 / 25"
+    assert len(report.select(".exercise")) == 3

@@ -47,7 +47,7 @@ def notebook_html(notebook: Json) -> Markup:
 
 
 def answer_places(notebook: Json) -> dict[str, Place]:
-    """By grade_id: a manually marked cell itself, or the first answer cell before a test cell."""
+    """By grade_id: an answer cell itself, and for a test cell the first answer before it."""
     places, answer = {}, None
     for index, cell in enumerate(notebook["cells"]):
         role, here = _role(cell), Place(index, cell)
@@ -57,6 +57,7 @@ def answer_places(notebook: Json) -> dict[str, Place]:
             places[role.get("grade_id", "")] = answer or here
             answer = None
         elif role.get("solution"):
+            places[role.get("grade_id", "")] = here
             answer = answer or here
     return places
 

@@ -59,6 +59,12 @@ def failed_checks(exercise: Exercise) -> list[Check]:
 def render_report(result: NotebookResult, marks: Marks) -> str:
     own = {mark.grade_id: mark for mark in marks.marks if mark.notebook == result.name}
     places = answer_places(result.notebook) if result.notebook else {}
+    exercises, reason = result.exercises, marks.not_graded.get(result.name)
+    if result.not_graded and not reason:
+        if own and all(mark.manual is not None for mark in own.values()):
+            exercises = tuple(Exercise(key, key, own[key].points, None, None, True) for key in own)
+        else:
+            reason = result.not_graded
     rows = [
         Row(
             f"exercise-{position}",
@@ -67,17 +73,18 @@ def render_report(result: NotebookResult, marks: Marks) -> str:
             or Mark(result.name, exercise.grade_id, exercise.points, exercise.score),
             places.get(exercise.grade_id),
         )
-        for position, exercise in enumerate(result.exercises, 1)
+        for position, exercise in enumerate(exercises, 1)
     ]
     fixes = [row for row in rows if row.state in ("part", "none") and row.advice]
     return _template().render(
         result=result,
         marks=marks,
         fingerprint=_fingerprint(marks),
-        reason=result.not_graded or marks.not_graded.get(result.name),
+        reason=reason,
         has_siblings=len(own) < len(marks.marks),
         own=own.values(),
         rows=rows,
+        places=places,
         fixes=sorted(fixes, key=lambda row: -row.lost)[:FIXES_SHOWN],
         blanks=[row for row in rows if row.state == "blank"],
         notebook=notebook_html(result.notebook) if result.notebook else "",
