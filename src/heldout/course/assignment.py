@@ -4,8 +4,9 @@ import os
 from fnmatch import fnmatch
 from pathlib import Path
 
-from heldout.course.settings import Course
+from heldout.course.settings import CONFIG_FILE, Course
 from heldout.model.assignment import Assignment, Files, Sandbox, SourceNotebook
+from heldout.model.errors import HeldoutError
 
 # Editors and tools leave these beside a notebook, with its solutions in them.
 _LEFTOVERS = [
@@ -29,7 +30,7 @@ def load_assignment(
         editable_files=tuple(Path(path).as_posix() for path in editable.get(name, [])),
         graders=grader_files(course, name),
         limits=course.limits,
-        sandbox=Sandbox(confined, _private_paths(course)),
+        sandbox=Sandbox(confined, _private_paths(course), _readable_paths(course)),
     )
 
 
@@ -77,6 +78,14 @@ def _read_tree(folder: Path, ignore: list[str]) -> Files:
 
 def _matches(name: str, patterns: list[str]) -> bool:
     return any(fnmatch(name, pattern) for pattern in patterns)
+
+
+def _readable_paths(course: Course) -> tuple[str, ...]:
+    paths = [course.root / path for path in course.setting("Heldout.readable", list[str], [])]
+    for path in paths:
+        if not path.exists():
+            raise HeldoutError(f"{CONFIG_FILE}: c.Heldout.readable names {path}, which is missing.")
+    return tuple(str(path.resolve()) for path in paths)
 
 
 def _private_paths(course: Course) -> tuple[str, ...]:

@@ -8,11 +8,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import nbformat
-from nbconvert.exporters import NotebookExporter
 from nbgrader import preprocessors
 from nbgrader.converters import GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.nbgraderformat import MetadataValidator
+from traitlets import import_item
 
 from heldout.course.settings import Course
 from heldout.model.assignment import Json
@@ -41,10 +41,10 @@ def compile_notebook(course: Course, name: str, path: Path) -> tuple[Json, Json]
         with contextlib.chdir(course.root):
             config = copy.deepcopy(course.config)
             converter = GenerateAssignment(CourseDirectory(), config=config, log=log)
-            exporter = NotebookExporter(parent=converter, log=log)
             source = copy.deepcopy(MetadataValidator().upgrade_notebook_metadata(notebook))
             for declared in converter.preprocessors:
-                step = exporter.register_preprocessor(declared)
+                step = import_item(declared) if isinstance(declared, str) else declared
+                step = step(parent=converter, log=log) if isinstance(step, type) else step
                 if isinstance(step, _SKIPPED):
                     continue
                 notebook, resources = step(notebook, resources)

@@ -39,7 +39,7 @@ def restore_marks(connection: Connection, name: str) -> None:
         keys = {"name": name, "cell": kept.grade_id, "student": kept.student}
         found = connection.execute(of_assignment(_ROWS, one_student=True), keys)
         rows = [row for row in found if row.notebook == kept.notebook]
-        grade = next((row.grade for row in rows if row.grade), None)
+        grade = next((row.grade for row in rows if row.grade), "")
         is_marked = kept.manual_score is not None or kept.extra_credit
         if not rows or (is_marked and not grade):
             continue

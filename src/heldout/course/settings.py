@@ -123,7 +123,7 @@ def load_course(root: Path | None = None) -> Course:
         files += _merge_configs(config, [root], start)
 
     def step(name: str) -> Path:
-        return root / str(_directory_setting(config, f"{name}_directory", str, name))
+        return Path(root, _directory_setting(config, f"{name}_directory", str, name))
 
     if not step("source").is_dir() and not (root / CONFIG_FILE).exists():
         raise UsageError(
@@ -191,7 +191,7 @@ def _directory_setting(config: Config, key: str, kind: Any, default: Any) -> Any
 
 def _read_limits(config: Config) -> Limits:
     fields = msgspec.structs.fields(Limits)
-    known = [*(field.name for field in fields), *deadlines.SETTINGS]
+    known = [*(field.name for field in fields), "readable", *deadlines.SETTINGS]
     for key in config.get("Heldout", {}):
         if key not in known:
             close = difflib.get_close_matches(key, known, 1)

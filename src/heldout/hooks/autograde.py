@@ -21,7 +21,7 @@ class GradeWithHeldout(NotebookExporter):
     """
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+        super().__init__(**options)  # type: ignore[no-untyped-call]
         converter = self._converter = options["parent"]
         chosen, converter.assignments = set(map(Path, converter.assignments)), {}
         try:

@@ -17,10 +17,10 @@ class HeldoutReport(HTMLExporter):
     """nbgrader's own page would leave out the graders' findings, and run students' scripts."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+        super().__init__(**options)  # type: ignore[no-untyped-call]
         self._course = load_course(Path(options["parent"].coursedir.root))
 
-    def from_filename(self, filename: str, resources: Any = None, **kw: Any) -> tuple[str, Json]:
+    def from_filename(self, filename: str, resources: Any = None, **kw: Any) -> tuple[Any, Json]:
         name, student, notebook = (
             resources["nbgrader"][key] for key in ("assignment", "student", "notebook")
         )
