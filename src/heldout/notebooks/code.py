@@ -53,13 +53,13 @@ def _parse(code: str) -> tuple[Statement, ...] | None:
     for node in tree.body:
         start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]) - 1
         stop = node.end_lineno or node.lineno
-        binds, is_definition = _binds(node), _is_definition(node)
+        binds, defines = _binds(node), is_definition(node)
         if found and start < found[-1].stop:  # After a semicolon: the line stays whole.
             before = found.pop()
             start, binds = before.start, binds | before.binds
-            is_definition &= before.is_definition
+            defines &= before.is_definition
         text = "\n".join(lines[start:stop])
-        found.append(Statement(text, start, stop, binds, isinstance(node, _IMPORTS), is_definition))
+        found.append(Statement(text, start, stop, binds, isinstance(node, _IMPORTS), defines))
     return tuple(found)
 
 
@@ -94,7 +94,7 @@ def is_stub(statement: Statement) -> bool:
     return "raise NotImplementedError" in statement.text
 
 
-def _is_definition(node: ast.stmt) -> bool:
+def is_definition(node: ast.stmt) -> bool:
     if isinstance(node, ast.Assign | ast.AnnAssign):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         parts = (part for target in targets for part in ast.walk(target))

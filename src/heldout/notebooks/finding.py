@@ -28,7 +28,7 @@ def find_notebook(assignment: Assignment, notebook: SourceNotebook, files: Files
     files = {path: data for path, data in sorted(files.items()) if not _is_junk(path)}
     ours: dict[str, list[Json]] = {}
     problems: dict[str, str] = {}
-    holds_others = False
+    others: dict[str, SourceNotebook] = {}
     for path, data in files.items():
         if path in assignment.files or not _may_be_notebook(path, data):
             continue
@@ -45,17 +45,17 @@ def find_notebook(assignment: Assignment, notebook: SourceNotebook, files: Files
                 f"{path} is not this assignment's notebook: it has little of the text of "
                 f"{expected} and few of its answers. It may belong to another assignment."
             )
-        elif path == expected:
-            problems[path] = f"{path} is a copy of {owner.name}.ipynb."
         else:
-            holds_others = True
+            others[path] = owner
     if ours:
         return _choose(notebook, ours, problems.get(expected))
+    if expected in others and list(others.values()).count(others[expected]) > 1:
+        raise NotGraded(f"{expected} is a copy of {others[expected].name}.ipynb. Hand in both.")
     if problems:
         raise NotGraded(problems.get(expected) or " ".join(list(problems.values())[:3]))
     names = [path for path in files if path not in assignment.files and path != "timestamp.txt"]
     exports = [path for path in names if _is_export_of(notebook, path)]
-    if holds_others and not exports:
+    if others and not exports:
         return None
     held = f", only {_listed(exports or names)}" if names else ""
     raise NotGraded(f"No notebook was handed in{held}. Hand in {expected} itself.")

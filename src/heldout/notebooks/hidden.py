@@ -11,7 +11,7 @@ from heldout.notebooks.code import lines_of, words
 
 HIDDEN = "(hidden test)"
 
-_FRAME = re.compile(r"Cell In\[(\d{1,9})\], line (\d{1,9})")
+_FRAME = re.compile(r"Cell In\[(?P<cell>\d{1,9})\], line (?P<line>\d{1,9}).*\n?(?P<code>.*)")
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 # The worker words these itself.
 _LIMITS = ("TimeoutError", "Stopped")
@@ -59,20 +59,19 @@ class Redactor:
         """Whether the error may have come from a hidden line of this cell."""
         if not has_hidden_tests(cell):
             return False
-        lines = self._own_lines(cell, error)
-        return not lines or not self._shown_lines[cell.execution_count].keys() >= set(lines)
-
-    def _own_lines(self, cell: Cell, error: Json) -> list[int]:
-        frames = (_FRAME.match(frame) for frame in error["traceback"])
-        return [
-            int(frame[2]) for frame in frames if frame and int(frame[1]) == cell.execution_count
-        ]
+        frames = _own_frames(cell, error)
+        return not frames or not all(map(self._shown_at, frames))
 
     def _stopped_before_hidden(self, cell: Cell) -> bool:
         errors = [output for output in cell.outputs if output["output_type"] == "error"]
-        lines = [line for error in errors for line in self._own_lines(cell, error)]
-        shown = self._shown_lines[cell.execution_count]
-        return bool(lines) and all(shown.get(line) == line for line in lines)
+        frames = [frame for error in errors for frame in _own_frames(cell, error)]
+        return bool(frames) and all(self._shown_at(frame) == int(frame["line"]) for frame in frames)
+
+    def _shown_at(self, frame: re.Match[str]) -> int | None:
+        """The frame's line number in the student's copy, if it is there."""
+        number, text = self._shown_lines[int(frame["cell"])].get(int(frame["line"]), (None, ""))
+        # A cell magic folds the whole cell into its first line, so the text must agree too.
+        return number if text.startswith(frame["code"].strip().removesuffix("…")) else None
 
     def _error(self, cell: Cell, error: Json) -> Json:
         frames = [self._frame(frame) for frame in error["traceback"]]
@@ -85,11 +84,11 @@ class Redactor:
 
     def _frame(self, frame: str) -> str:
         found = _FRAME.match(frame)
-        if not found or int(found[1]) not in self._shown_lines:
+        if not found or int(found["cell"]) not in self._shown_lines:
             return frame
-        line = self._shown_lines[int(found[1])].get(int(found[2]))
-        where = f"line {line}{frame[found.end() :]}" if line else HIDDEN
-        return f"Cell In[{found[1]}], {where}"
+        line = self._shown_at(found)
+        where = f"line {line}{frame[found.end('line') :]}" if line else HIDDEN
+        return f"Cell In[{found['cell']}], {where}"
 
     def _scrub(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -102,15 +101,22 @@ class Redactor:
         return value
 
 
+def _own_frames(cell: Cell, error: Json) -> list[re.Match[str]]:
+    frames = map(_FRAME.match, error["traceback"])
+    return [frame for frame in frames if frame and int(frame["cell"]) == cell.execution_count]
+
+
 @lru_cache(maxsize=1024)
-def _shown_lines(source: str, released: str) -> dict[int, int]:
-    """For each line that students have, its number in the source and in their copy.
+def _shown_lines(source: str, released: str) -> dict[int, tuple[int, str]]:
+    """From the number of a line that students have too, to its number in their copy and its text.
 
     Comparing the two works whichever delimiters the course has chosen.
     """
-    matcher = SequenceMatcher(None, source.split("\n"), released.split("\n"), autojunk=False)
+    # IPython does not count the blank lines at the top of a cell.
+    ours, theirs = (text.lstrip().split("\n") for text in (source, released))
+    blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
     return {
-        ours + step: theirs + step
-        for ours, theirs, size in matcher.get_matching_blocks()
-        for step in range(1, size + 1)
+        start + step + 1: (shown + step + 1, ours[start + step].strip())
+        for start, shown, size in blocks
+        for step in range(size)
     }

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,9 +54,10 @@ def read_source(path: Path, released: Json | None) -> SourceNotebook:
 
 def build_source(path: Path, source: Json, released: Json | None) -> SourceNotebook:
     """Without `released`, the student's text is what nbgrader's default settings would give."""
-    cells = []
+    cells: list[SourceCell] = []
     for cell, twin in _pair(source["cells"], released["cells"] if released else []):
-        made = source_cell(cell, twin)
+        with _naming(path, len(cells) + 1, cell):
+            made = _source_cell(cell, twin)
         if released and made.is_test and _AUTOTEST.search(made.source):
             raise HeldoutError(
                 f"{path}, cell {made.grade_id}: its AUTOTEST lines have not been written out, so "
@@ -76,7 +78,7 @@ def require_python(notebook: Json, name: str) -> None:
         )
 
 
-def source_cell(cell: Json, released: Json | None) -> SourceCell:
+def _source_cell(cell: Json, released: Json | None) -> SourceCell:
     """The cell's role, whichever version of nbgrader wrote its metadata."""
     marks = nbgrader_metadata(cell)
     grade, solution, locked, task = flags = [bool(marks.get(flag)) for flag in _FLAGS]
@@ -94,8 +96,8 @@ def source_cell(cell: Json, released: Json | None) -> SourceCell:
         }
     return SourceCell(
         cell_type=cell["cell_type"],
-        source="".join(cell["source"]),
-        released="".join(released["source"]) if released else _student_text(cell),
+        source=cell["source"],
+        released=released["source"] if released else _student_text(cell),
         id=id_of(shown),
         grade_id=grade_id_of(cell) if any(flags) else "",
         is_graded=grade and not task,
@@ -125,7 +127,7 @@ def _role(cell: Json) -> str:
     """A cell with no role is released as it is, so its text stands for it."""
     if any(nbgrader_metadata(cell).get(flag) for flag in _FLAGS):
         return grade_id_of(cell)
-    return "".join(cell["source"])
+    return str(cell["source"])
 
 
 def _points(marks: Json) -> float:
@@ -141,17 +143,23 @@ def _points(marks: Json) -> float:
 def _check_cells(cells: list[Json], path: Path) -> None:
     seen: dict[str, int] = {}
     for position, cell in enumerate(cells, 1):
-        try:
-            made = source_cell(cell, None)
+        with _naming(path, position, cell):
+            made = _source_cell(cell, None)
             _check_role(made)
             if made.grade_id and seen.setdefault(made.grade_id, position) != position:
                 raise _Flaw(
                     f"cell {seen[made.grade_id]} has the same grade_id, as happens when a cell "
                     "is copied. Give each its own."
                 )
-        except _Flaw as flaw:
-            label = grade_id_of(cell) or shorten(cell["source"].strip().partition("\n")[0], 40)
-            raise HeldoutError(f"{path}, cell {position} ({label}): {flaw}") from None
+
+
+@contextmanager
+def _naming(path: Path, position: int, cell: Json) -> Iterator[None]:
+    try:
+        yield
+    except _Flaw as flaw:
+        label = grade_id_of(cell) or shorten(cell["source"].strip().partition("\n")[0], 40)
+        raise HeldoutError(f"{path}, cell {position} ({label}): {flaw}") from None
 
 
 def _check_role(cell: SourceCell) -> None:
@@ -169,7 +177,7 @@ def _check_role(cell: SourceCell) -> None:
 def _student_text(cell: Json) -> str:
     marks = nbgrader_metadata(cell)
     stub = CODE_STUB if cell["cell_type"] == "code" else TEXT_STUB
-    text = "".join(cell["source"])
+    text: str = cell["source"]
     has_solution = "BEGIN SOLUTION" in text
     for region in _REGIONS:
         if f"BEGIN {region.name}" in text and not marks.get(region.flag):
