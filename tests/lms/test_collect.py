@@ -187,7 +187,7 @@ def test_an_older_download_does_not_undo_a_newer_one(course, first, second):
     assert (status, submitted(course)["1"]["hw1.ipynb"]) == (1, b"second")
     assert "a later attempt is there" in text
     assert earlier(course, "1") == [b"first"]
-    assert (course / ".heldout/attempts/.gitignore").read_text() == "*\n"
+    assert (course / ".heldout/.gitignore").read_text() == "*\n"
 
 
 def test_a_student_cannot_bring_their_own_timestamp(course):

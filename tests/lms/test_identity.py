@@ -16,6 +16,7 @@ from support.lms import (
     write_zip,
 )
 
+from heldout.course.settings import check_name
 from heldout.lms.directory import Directory
 from heldout.lms.downloads import Sender
 from heldout.lms.placing import place
@@ -102,7 +103,7 @@ def test_a_class_list_never_guesses(course):
     owners, text = collect(course, "hw1", files, roster)
     assert owners == ["001", None, None]
     assert "A Twin (2): could be 2 or 3" in text
-    assert "Not Listed (3): is not on" in text
+    assert "Not Listed (3): matches no row" in text
     assert "4 (Sent Nothing)" in text
     roster[3].append("2")
     assert collect(course, "hw1", files, roster)[0] == ["001", "3", None]
@@ -123,8 +124,6 @@ def test_students_of_nbgraders_exchange_keep_their_ids(course):
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=6))
 def test_new_ids_are_distinct_folder_names(labels):
-    from heldout.course.settings import check_name
-
     directory = Directory({})
     ids = [directory.add(Person("", ((LABEL, label),))) for label in labels]
     assert len({student.casefold() for student in ids}) == len(labels)

@@ -45,9 +45,9 @@ def test_a_class_list_however_it_is_saved(tmp_path, delimiter, encoding):
     [
         (b"", "no header row"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!\x00b\xee", "not a CSV file"),
-        (b"id,name\n", "no students"),
+        (b"id,name\n", "no student ids"),
         (b"id,name\n1,A\n1,B\n", "row 2: 1 is on another row too"),
-        (b"id,name\n1,Twin, A\n", "row 2 has more cells"),
+        (b"id,name,role\n1,Twin, A,student\n", "row 2 has more cells"),
         (b'id,name\n1,"A\n2,B\n', "row 2: check its quotes"),
         (b"id,name\n1.2E+11,A\n", "row 2: a spreadsheet has rounded the id"),
     ],
@@ -86,6 +86,12 @@ def test_any_other_cell_is_kept(tmp_path_factory, comment):
     fill(path, 0.5)
     rows[1][4] = "50.00"
     assert read_csv(path) == rows
+
+
+def test_a_class_list_with_sections_is_not_taken_for_canvas(tmp_path):
+    rows = [["Student", "ID", "Section"], ["Ｓtudent One", "007", "A"]]  # noqa: RUF001
+    [row] = read_sheet(write_csv(tmp_path / "a.csv", rows), "hw1").rows
+    assert row.person == Person("Student One", (("id", "007"),))
 
 
 def test_a_translated_worksheet(tmp_path):

@@ -32,7 +32,7 @@ def three_commands(root, download, sheet, lms):
     assert collected.returncode == 0, collected.stdout + collected.stderr
     graded = heldout(root, "grade", "hw1")
     # The corrupt file needs attention.
-    assert graded.returncode == 1, graded.stdout + graded.stderr
+    assert (graded.returncode, "cut short" in graded.stdout) == (1, True), graded.stderr
     return heldout(root, "export", "hw1", "--to", lms, "--sheet", sheet, "--output", "out.csv")
 
 
@@ -166,6 +166,7 @@ def test_reports_are_packed_for_moodle(course):
 
 def test_an_extension_reaches_the_report_the_export_and_nbgrader(course):
     before = report(course, "late")
+    assert "2 days late" in before
     for days, total in [(1, 9), (2, 10), (0, 8)]:
         assert run(course, "extend", "hw1", "late@example.org", "--days", days)[0] == 0
         assert (report(course, "late") == before) == (days == 0)

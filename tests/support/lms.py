@@ -108,5 +108,5 @@ def submitted(root, name="hw1"):
 
 
 def snapshot(root):
-    files = (path for path in root.rglob("*") if path.is_file())
+    files = (path for path in root.rglob("*") if path.is_file() and path.suffix != ".lock")
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}

@@ -1,22 +1,20 @@
 """Putting the latest attempt in `submitted/`, and the earlier ones where grading never looks."""
 
 import shutil
-from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
 from msgspec import Struct, structs
 
+from heldout.course.digests import digest
 from heldout.course.files import replace, replacing
 from heldout.course.gradebook import Gradebook
 from heldout.course.lms_tables import COLLECTED, put_rows, read_rows
-from heldout.course.results import digest
+from heldout.course.locking import state_file
 from heldout.course.settings import Course
 from heldout.course.submissions import RECEIPTS, TIMESTAMP
 from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError
-
-EARLIER = Path(".heldout", "attempts")
 
 
 class Receipt(Struct, frozen=True):
@@ -38,6 +36,10 @@ class Change(StrEnum):
     RETIMED = "with a new time"
     NONE = "unchanged"
     OLDER = "older than what was collected before"
+
+
+def earlier_attempts(course: Course, name: str) -> Path:
+    return state_file(course, "attempts") / name
 
 
 def content_digest(files: Files) -> str:
@@ -68,7 +70,6 @@ class Shelf:
     def keep_earlier(self, student: str, files: Files, receipt: Receipt) -> None:
         folder = self._earlier(student, receipt.digest)
         if not folder.exists():
-            self._hide_from_git()
             replace(self.course, folder, _stamped(files, receipt))
 
     def put_latest(self, student: str, files: Files, receipt: Receipt) -> Change:
@@ -91,7 +92,6 @@ class Shelf:
             self.keep_earlier(student, files, receipt)
             return Change.OLDER
         with replacing(self.course, folder, _stamped(files, receipt)):
-            self._hide_from_git()
             earlier = self._earlier(student, present)
             shutil.rmtree(earlier, ignore_errors=True)
             earlier.parent.mkdir(parents=True, exist_ok=True)
@@ -118,13 +118,7 @@ class Shelf:
         return Change.RETIMED
 
     def _earlier(self, student: str, content: str) -> Path:
-        return self.course.root / EARLIER / self.name / student / content[:12]
-
-    def _hide_from_git(self) -> None:
-        folder = self.course.root / EARLIER
-        folder.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError), (folder / ".gitignore").open("x") as file:
-            file.write("*\n")
+        return earlier_attempts(self.course, self.name) / student / content[:12]
 
 
 def _stamped(files: Files, receipt: Receipt) -> Files:

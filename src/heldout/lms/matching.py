@@ -69,9 +69,12 @@ def find_students(text: str, known: Mapping[str, Person]) -> list[str]:
 
 
 def names_agree(one: Person, other: Person) -> bool:
-    """Allows for a missing name, and for a username or a group that the LMS put in front."""
-    ours, theirs = _spellings(one.name), _spellings(other.name)
-    return not ours or not theirs or any(a in b or b in a for a in ours for b in theirs)
+    """Allows for a missing name, garbled accents, and a username or a group put in front."""
+    plain = [re.sub(r"[^A-Za-z0-9]", "", person.name) for person in (one, other)]
+    if plain[0] and plain[0] == plain[1]:
+        return True
+    fewer, more = sorted((set(words(one.name)), set(words(other.name))), key=len)
+    return fewer <= more or bool(_spellings(one.name) & _spellings(other.name))
 
 
 def words(text: str) -> list[str]:

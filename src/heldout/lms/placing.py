@@ -35,8 +35,8 @@ def place(directory: Directory, senders: Sequence[Sender], roster: Sheet | None)
             way = "Collect with --roster: the LMS's own sheet, or a list with an `LMS id` column."
             placing.unplaced.append((str(person), f"could be {_either(match)}. {way}"))
         elif roster:
-            way = "Add a row with that id or `LMS id`, and collect again."
-            placing.unplaced.append((str(person), f"is not on {roster.table.path}. {way}"))
+            way = "Add one with that name and that id (or `LMS id`), and collect again."
+            placing.unplaced.append((str(person), f"matches no row of {roster.table.path}. {way}"))
         else:
             placing.senders[_add(directory, person, match, placing)] = sender
     return placing

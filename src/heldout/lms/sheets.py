@@ -14,7 +14,8 @@ from heldout.model.people import EMAIL, ID, Key, Person, within
 
 # Headers in lower case, without accents, spaces and punctuation. Ids come in order of preference.
 _IDS = """username login sisloginid loginid netid user userid id studentid studentnumber studentno
-    sisuserid idnumber orgdefinedid number anmeldename matrikelnummer matricule""".split()  # noqa: SIM905
+    sisuserid idnumber orgdefinedid sid uid matriculationnumber anmeldename matrikelnummer
+    matricule""".split()  # noqa: SIM905
 _EMAILS = ["email", "emailaddress", "mail", "emailadresse", "studentemail"]
 _NAMES = ["name", "fullname", "student", "studentname"]
 _FIRST_NAMES = ["firstname", "givenname", "first", "forename", "vorname", "prenom"]
@@ -45,7 +46,7 @@ class Sheet(Struct, frozen=True):
 
 def read_sheet(path: Path, assignment: str, lms_kind: str = "lms") -> Sheet:
     """A class list's `LMS id` column holds ids of `lms_kind`."""
-    table = read_table(path, _is_header, _EXPECTED)
+    table = read_table(path, _known_titles, _EXPECTED)
     titles = plain_titles(table.header)
     for index in table.body():
         if "".join(table.rows[index][len(titles) :]).strip():
@@ -55,13 +56,14 @@ def read_sheet(path: Path, assignment: str, lms_kind: str = "lms") -> Sheet:
             )
     if _is_moodle(table.header):
         kind, rows = "moodle", _moodle_rows(table, assignment)
-    elif _is_canvas(titles):
+    elif _is_canvas(table.header):
         kind, rows = "canvas", _canvas_rows(table)
     else:
         kind, rows = "list", _list_rows(table, lms_kind)
     passed_over = [row.index for row in rows if not row.person.keys]
     if len(passed_over) == len(rows):
-        raise HeldoutError(f"{path} has no students under its header. {_EXPECTED}")
+        way = _EXPECTED if kind == "list" else "Use it with the columns as the LMS wrote them."
+        raise HeldoutError(f"{path} has no student ids under its header. {way}")
     return Sheet(kind, table, _distinct(table, [r for r in rows if r.person.keys]), passed_over)
 
 
@@ -78,13 +80,18 @@ def is_points_row(table: Table, index: int) -> bool:
     return "pointspossible" in plain_titles(table.rows[index][:8])
 
 
-def _is_header(cells: Sequence[str]) -> bool:
-    return _is_moodle(cells) or not {*_IDS, *_EMAILS, "student"}.isdisjoint(plain_titles(cells))
+def _known_titles(cells: Sequence[str]) -> int:
+    if _is_moodle(cells):
+        return len(cells)
+    titles = set(plain_titles(cells))
+    ids = titles & {*_IDS, *_EMAILS, "student"}
+    return len(ids | titles & {*_NAMES, *_FIRST_NAMES, *_LAST_NAMES}) if ids else 0
 
 
-def _is_canvas(titles: Sequence[str]) -> bool:
-    named = "student" in titles or "lastname" in titles
-    return named and "id" in titles and "section" in titles and titles[0] != "id"
+def _is_canvas(cells: Sequence[str]) -> bool:
+    titles = set(plain_titles(cells))
+    has_marks = "section" in titles and any(re.search(r" \(\d+\)\s*$", cell) for cell in cells)
+    return "id" in titles and (has_marks or not titles.isdisjoint(["sisloginid", "sisuserid"]))
 
 
 def _is_moodle(cells: Sequence[str]) -> bool:
@@ -150,7 +157,8 @@ def _moodle_rows(table: Table, assignment: str) -> list[Row]:
     if identifier is None:
         identifier = next(i for i, title in enumerate(table.header) if title.strip())
         # Blind marking leaves the name out, and then the status or the grade comes second.
-        if (_submission_time_column(table.header) or 0) - identifier > 5:
+        named = "@" not in table.cell(next(iter(table.body()), table.top), identifier + 1)
+        if named and (_submission_time_column(table.header) or 0) - identifier > 5:
             people.name = identifier + 1
     if people.email is None:
         cells = ((c, table.cell(i, c)) for i in table.body() for c in range(len(table.header)))

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from charset_normalizer import from_bytes
 from msgspec import Struct
 
 from heldout.model.errors import HeldoutError
+from heldout.model.text import printable
 
 MAX_BYTES = 50_000_000
 MAX_TITLE_ROWS = 30
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# With more to choose from, Western European names are taken for Central European ones.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "mac_roman", "gb18030"]
 
 Rows = list[list[str]]
 
@@ -38,8 +41,9 @@ class Table(Struct, frozen=True):
         return [i for i in below if "".join(self.rows[i]).strip() and self.rows[i] != self.header]
 
     def cell(self, row: int, column: int | None) -> str:
-        cells = self.rows[row]
-        return "" if column is None or column >= len(cells) else " ".join(cells[column].split())
+        if column is None or column >= len(self.rows[row]):
+            return ""
+        return " ".join(unicodedata.normalize("NFKC", printable(self.rows[row][column])).split())
 
     def put(self, row: int, column: int, text: str) -> None:
         cells = self.rows[row]
@@ -53,8 +57,8 @@ class Table(Struct, frozen=True):
         return write_rows(self.rows, self.delimiter, self.newline).encode(self.encoding)
 
 
-def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> Table:
-    """`expected` tells the user which header was looked for."""
+def read_table(path: Path, known_titles: Callable[[Sequence[str]], int], expected: str) -> Table:
+    """The header is the first row with the most known titles. `expected` tells the user of them."""
     if not path.is_file():
         raise HeldoutError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
@@ -65,15 +69,13 @@ def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected:
         raise HeldoutError(f'{path} is not a CSV file. Save it as "CSV UTF-8".')
     encoding = "utf_8_sig" if data.startswith(codecs.BOM_UTF8) else decoded.encoding
     headers = [
-        (-index, len(cells), delimiter)
+        (known_titles(cells), -index, len(cells), delimiter)
         for delimiter in ",;\t|"
         for index, cells in enumerate(_parse(path, text, delimiter, MAX_TITLE_ROWS))
-        if is_header(cells)
     ]
-    if not headers:
+    known, index, _, delimiter = max(headers, key=lambda found: found[:3], default=(0, 0, 0, ""))
+    if not known:
         raise HeldoutError(f"{path} has no header row that heldout knows. {expected}")
-    # The widest header wins, and of those the first.
-    index, _, delimiter = max(headers, key=lambda found: (found[1], found[0]))
     newline = match[0] if (match := re.search(r"\r\n?|\n", text)) else "\n"
     return Table(path, _parse(path, text, delimiter), -index, delimiter, newline, encoding)
 
@@ -112,8 +114,8 @@ def as_text(cell: str) -> str:
 def read_number(text: str) -> float | None:
     """Reads `1,000.50` and `1.000,50`. None for anything else, such as an ambiguous `1,000`."""
     text = re.sub(r"[\s'’]", "", text)
-    if re.fullmatch(r"\d+([.,](\d\d?|\d{4,}))?", text):
+    if re.fullmatch(r"\d{1,9}([.,](\d\d?|\d{4,}))?([Ee][+-]?\d\d?)?", text):
         return float(text.replace(",", "."))
-    if match := re.fullmatch(r"(\d{1,3}(?:([.,])\d{3})+)(?!\2)[.,](\d+)", text):
+    if match := re.fullmatch(r"(\d{1,3}(?:([.,])\d{3}){1,2})(?!\2)[.,](\d+)", text):
         return float(f"{match[1].replace(match[2], '')}.{match[3]}")
     return None

@@ -32,7 +32,9 @@ def read_lms_time(text: str) -> datetime:
     if len(rest) == 1:
         dates = {(month, rest[0]) for month in _months_in(date)}
     elif len(rest) == 2:
-        orders = [rest] if len(numbers[0]) == 4 else [rest, rest[::-1]]
+        # After a year the month comes first, and with dots the day does.
+        year_first, dotted = len(numbers[0]) == 4, "." in date
+        orders = [rest] if year_first else [rest[::-1]] if dotted else [rest, rest[::-1]]
         dates = {(month, day) for month, day in orders if month <= 12}
     else:
         dates = set()

@@ -6,16 +6,17 @@ from datetime import datetime
 from pathlib import Path
 
 from heldout.course.attempts import (
-    EARLIER,
     Change,
     Receipt,
     Shelf,
     content_digest,
+    earlier_attempts,
     without_receipts,
 )
 from heldout.course.deadlines import Policy, read_policy
 from heldout.course.gradebook import Gradebook, open_gradebook, transaction
 from heldout.course.lateness import move_extension, read_extensions, read_lateness
+from heldout.course.locking import exclusive
 from heldout.course.roster import read_students, save_students
 from heldout.course.settings import Course, load_course
 from heldout.lms.archive import open_download
@@ -26,6 +27,7 @@ from heldout.lms.matching import find_students
 from heldout.lms.placing import Placing, place
 from heldout.lms.sheets import Sheet, read_sheet
 from heldout.lms.times import read_lms_time, sequence_of
+from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError
 from heldout.model.text import count
 from heldout.workflows.listing import say_list, say_students, untimed_notices
@@ -40,22 +42,20 @@ def run(name: str, download: Path, roster: Path | None) -> int:
         found = sort_download(listing, Expected(name, _file_names(course, name)))
         _check_download(course, name, download, found)
         sheet = read_sheet(roster, name, found.senders[0].person.keys[0][0]) if roster else None
-        with open_gradebook(course) as gradebook:
+        with exclusive(course, name, say), open_gradebook(course) as gradebook:
             with transaction(gradebook):
                 known = read_students(gradebook, course)
                 directory = Directory(known)
                 placing = place(directory, found.senders, sheet)
                 times = _read_times(placing, sheet, policy)
                 save_students(gradebook, known, directory.students)
-                _hand_over_extensions(gradebook, name, directory)
+                for assignment in course.assignment_names():
+                    _hand_over_extensions(gradebook, assignment, directory)
             changes = _store(gradebook, course, name, placing, times)
             tally = Counter(changes.values())
-            parts = ", ".join(f"{tally[change]} {change}" for change in Change if tally[change])
-            say(
-                f"{name}: {count(len(changes), 'submission')} from {found.source}"
-                + (parts and f": {parts}")
-                + "."
-            )
+            parts = [f"{count(len(changes), 'submission')} from {found.source}"]
+            parts += [f"{tally[change]} {change}" for change in Change if tally[change]]
+            say(f"{name}: {', '.join(parts)}.")
             _say_details(gradebook, course, name, directory, placing, changes)
     unplaced = [f"{who}: {why}" for who, why in [*placing.unplaced, *found.unplaced.items()]]
     say_list("Not placed", unplaced)
@@ -116,7 +116,7 @@ def _store(
 ) -> dict[str, Change]:
     shelf, policy = Shelf(gradebook, course, name), read_policy(course.config, name)
 
-    def unpack(attempt: Attempt, time: datetime | None) -> tuple[dict[str, bytes], Receipt]:
+    def unpack(attempt: Attempt, time: datetime | None) -> tuple[Files, Receipt]:
         files = without_receipts(attempt.read())
         sequence = sequence_of(time, attempt.number)
         timestamp = policy.timestamp(time) if time else ""
@@ -134,7 +134,7 @@ def _store(
         if not has_notebook(files) and any(has_notebook(attempt.files) for attempt in earlier):
             placing.notices.append(
                 f"The latest attempt by {student} has no notebook, but an earlier one has: "
-                f"see {EARLIER / name / student}."
+                f"see {earlier_attempts(course, name) / student}."
             )
 
     changes: dict[str, Change] = {}
@@ -161,7 +161,13 @@ def _say_details(
     again = [
         s for s, c in changes.items() if c == Change.REPLACED or placing.senders[s].attempts[1:]
     ]
-    say_students(f"With earlier attempts, kept in {EARLIER / name}", again, directory)
+    kept = earlier_attempts(course, name).relative_to(course.root)
+    say_students(f"With earlier attempts, kept in {kept}", again, directory)
+    say_students(
+        "With the same files but a new time (check that the download is as new as the sheet)",
+        [student for student, change in changes.items() if change == Change.RETIMED],
+        directory,
+    )
     say_students(
         "Left as they were, since a later attempt is there (to go back, delete its folder first)",
         [student for student, change in changes.items() if change == Change.OLDER],

@@ -36,7 +36,7 @@ def run(
     sheet: Path | None,
     output: Path,
     reports: Path | None,
-    column: str | None = None,
+    column: str | None,
 ) -> int:
     course = load_course()
     course.require_assignment(name)
