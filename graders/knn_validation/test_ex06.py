@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+exercise = pytest.mark.exercise("ex06")
+
+
+def curves(seeds, k_count):
+    return np.random.default_rng(seeds).uniform(0.6, 1, size=(seeds, k_count))
+
+
+@exercise
+def test_means(compare):
+    """Gives each k the mean of its accuracies over the seeds."""
+    compare.using(part="mean")("summarise_curves", curves(4, 4), [2, 3, 10, 45])
+
+
+@exercise
+def test_spreads(compare):
+    """Gives each k the sample standard deviation of its accuracies."""
+    compare.using(part="std")("summarise_curves", curves(5, 5), [1, 6, 7, 30, 200])
+
+
+@exercise
+@pytest.mark.weight(2)
+def test_table(compare):
+    """Has the three columns and a row per k, for any number of seeds and of k."""
+    compare("summarise_curves", curves(7, 3), [4, 9, 60])
+    compare("summarise_curves", curves(2, 6), [1, 2, 8, 13, 21, 100])
+    compare("summarise_curves", curves(3, 1), [11])
+
+
+@pytest.mark.exercise("ex06_choice")
+def test_choice(compare):
+    """Says what happens to the accuracy for very large k."""
+    compare.choice("ex06_choice")

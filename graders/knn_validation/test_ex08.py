@@ -1,0 +1,58 @@
+import pytest
+from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold, TimeSeriesSplit
+
+from heldout.leakage import add_outliers
+
+exercise = pytest.mark.exercise("ex08")
+by_hand = pytest.mark.forbid("GridSearchCV")
+
+
+@exercise
+def test_folds(compare, rows):
+    """fold_indices gives the training and validation positions of that fold, counted from 0."""
+    splitter = KFold(4, shuffle=True, random_state=5)
+    for fold in [2, 0, 3]:
+        compare("fold_indices", splitter, *rows(22, seed=1), fold)
+
+
+@exercise
+def test_other_splitters(compare, rows):
+    """fold_indices works for any splitter, also one that needs the labels."""
+    compare("fold_indices", StratifiedKFold(3, shuffle=True, random_state=8), *rows(25, seed=2), 1)
+    compare("fold_indices", TimeSeriesSplit(5), *rows(19, seed=3), 2)
+
+
+@exercise
+@by_hand
+@pytest.mark.weight(3)
+def test_search(compare, rows):
+    """manual_grid_search gives both tables, and the k with the best mean validation score."""
+    splitter = StratifiedKFold(4, shuffle=True, random_state=3)
+    compare("manual_grid_search", *rows(82, seed=233), [2, 7, 15], splitter)
+
+
+@exercise
+@by_hand
+def test_tie(compare, rows):
+    """manual_grid_search picks the smallest of equally good k."""
+    # k = 11 and k = 13 have the same score in each fold, so their means are equal as floats too.
+    splitter = KFold(3, shuffle=True, random_state=4)
+    compare("manual_grid_search", *rows(60, seed=59), [4, 11, 13], splitter)
+
+
+@exercise
+@by_hand
+@pytest.mark.weight(2)
+def test_scaling(compare, rows):
+    """manual_grid_search learns the scaling from each fold's training rows alone."""
+    X, y = rows(90, seed=4)
+    splitter = ShuffleSplit(3, train_size=0.5, test_size=0.3, random_state=6)
+    _, validation_rows = next(splitter.split(X))
+    X = add_outliers(X, rows=validation_rows[:1])
+    compare.using(part="test_scores")("manual_grid_search", X, y, [1, 6], splitter)
+
+
+@pytest.mark.exercise("ex08_choice")
+def test_choice(compare):
+    """Finds a column of the validation scores in cv_results_."""
+    compare.choice("ex08_choice")
