@@ -29,9 +29,9 @@ def add_outliers(X: Any, rows: Sequence[int] = (0,), column: int | str = 0) -> A
         frame[name] = add_outliers(X[[name]].to_numpy(float), rows)[:, 0]
         return frame
     moved = np.array(X, dtype=float)
-    values = moved[:, int(column)]
+    values = moved if moved.ndim == 1 else moved[:, int(column)]
     values[list(rows)] = np.nanmax(values) + 1000 * (np.nanmax(values) - np.nanmin(values) or 1)
-    return _like(X, moved)
+    return _like(X.astype(float) if is_pandas(X, "Series") else X, moved)
 
 
 def _like(original: Any, values: Any) -> Any:
