@@ -1,5 +1,6 @@
 """The gradebook's side of grading, with made-up results."""
 
+import json
 import sqlite3
 
 import pytest
@@ -59,7 +60,7 @@ def cells(book):
     found = book.find_notebook("hw", "hw")
     groups = found.grade_cells, found.solution_cells, found.task_cells, found.source_cells
     rows = ({**cell.to_dict(), "id": ""} for group in groups for cell in group)
-    return sorted(sorted(row.items()) for row in rows), found.kernelspec
+    return sorted(sorted(row.items()) for row in rows), json.loads(found.kernelspec)
 
 
 def test_the_cells_are_those_that_nbgrader_would_record(root, tmp_path_factory):

@@ -20,7 +20,7 @@ from heldout.course.submissions import Attempt, read_attempt
 from heldout.grading.pool import Pool
 from heldout.model.assignment import Assignment, SourceNotebook, Submission
 from heldout.model.errors import NotGraded
-from heldout.model.results import NotebookResult, Outcome, Result
+from heldout.model.results import NotebookResult, Outcome, Result, not_graded
 from heldout.notebooks.submission import prepare
 from heldout.workflows.last_run import LastRun
 from heldout.workflows.reporting import REPORTS, refresh_reports, report_files, reports_are_current
@@ -132,8 +132,7 @@ class GradingRun:
             yield in_hand.pop(result.student), replace(result, notebooks=notebooks)
         for student, attempt in in_hand.items():
             reason = attempt.refusal or "Grading gave no result. It is tried again on the next run."
-            refused = (NotebookResult(source.name, reason) for source in self.assignment.notebooks)
-            yield attempt, Result(student, self.name, tuple(refused))
+            yield attempt, not_graded(self.assignment, student, reason)
 
     def _store(
         self, gradebook: Gradebook, layout: Layout, attempt: Attempt, result: Result

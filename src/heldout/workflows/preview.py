@@ -1,7 +1,5 @@
 """`heldout grade --dry-run`: whose marks would change, and by how much."""
 
-from dataclasses import replace
-
 from heldout.course.gradebook import open_gradebook
 from heldout.course.marks import read_marks
 from heldout.course.storing import doubt_about_override
@@ -15,11 +13,12 @@ from heldout.workflows.terminal import say, say_table
 
 def preview(grading: GradingRun, pool: Pool) -> int:
     course = grading.course
-    if course.database_file and not course.database_file.exists():
-        course = replace(course, db_url="sqlite://")
-    with open_gradebook(course) as gradebook:
-        pending = grading.pending(gradebook)
-        before = read_marks(gradebook, course, grading.name)
+    pending, before = grading.students, {}
+    # Opening a gradebook that is not there would make one.
+    if course.database_file is None or course.database_file.exists():
+        with open_gradebook(course) as gradebook:
+            pending = grading.pending(gradebook)
+            before = read_marks(gradebook, course, grading.name)
 
     rows, status = [], 0
     for _, result in grading.results(pool, pending):

@@ -62,7 +62,7 @@ def summarize(
         *_remarks("Manual marks to look at again", flags),
         *_set_aside(retired),
         *_remarks("Grader errors, which leave the exercise without a score", broken),
-        *_remarks("Not graded", not_graded),
+        *_remarks("Not graded", not_graded, 3 * LISTED_REMARKS),
     ]
     example = os.path.relpath(course.folder(course.feedback, marks[0].assignment, "STUDENT"))
     sections.append((f"The reports are in {example}. Mark and review with `heldout review`.", []))
@@ -143,25 +143,24 @@ def _waiting(graded: Sequence[Marks]) -> list[tuple[str, Rows]]:
     return [(f"Waiting for a TA: {count(cells.total(), 'answer')} from {students}", rows)]
 
 
-def _remarks(title: str, remarks: Remarks) -> list[tuple[str, Rows]]:
+def _remarks(title: str, remarks: Remarks, most: int = LISTED_REMARKS) -> list[tuple[str, Rows]]:
     if not remarks:
         return []
     commonest = sorted(remarks.items(), key=lambda item: (-len(item[1]), item[1]))
     rows: Rows = [
-        (f"{_names(students)}: {shorten(' '.join(remark.split()), 300)}",)
-        for remark, students in commonest[:LISTED_REMARKS]
+        (f"{_names(students, most)}: {shorten(' '.join(remark.split()), 300)}",)
+        for remark, students in commonest[:most]
     ]
-    if len(commonest) > LISTED_REMARKS:
-        rows.append((f"and {len(commonest) - LISTED_REMARKS} more, which `heldout review` lists",))
+    if len(commonest) > most:
+        rows.append((f"and {len(commonest) - most} more, which `heldout review` lists",))
     students = {student for students in remarks.values() for student in students}
     return [(f"{title}: {count(len(students), 'submission')}", rows)]
 
 
-def _names(students: list[str]) -> str:
+def _names(students: list[str], most: int) -> str:
     names = list(dict.fromkeys(students))
-    return (
-        ", ".join(names) if len(names) <= 4 else f"{', '.join(names[:3])} and {len(names) - 3} more"
-    )
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
 
 
 def _set_aside(retired: Sequence[tuple[str, str, int]]) -> list[tuple[str, Rows]]:

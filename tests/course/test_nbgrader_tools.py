@@ -1,0 +1,96 @@
+"""nbgrader's own commands on a heldout course."""
+
+import shutil
+
+import pytest
+from support.building import heldout, submit, write_notebook
+from support.courses import WRONG, contents, grades, mark, nbgrader, small_course, work
+
+from heldout.course.settings import HOOKS
+
+SECRETS = (b"987654", b"31337", b"secret_grader_local", b"symmetry")
+
+
+def run(cwd, *arguments):
+    done = nbgrader(cwd, *arguments)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.fixture(scope="module")
+def autograded(tmp_path_factory):
+    root = small_course(tmp_path_factory.mktemp("course"), HOOKS, wrong=work(WRONG))
+    submit(root, "renamed", "hw", {"Copy of hw.ipynb": work()})
+    (root / "submitted/renamed/hw/key.txt").symlink_to(root / "source/hw/hw.ipynb")
+    run(root, "autograde", "hw")
+    return root
+
+
+@pytest.fixture
+def root(autograded, tmp_path):
+    return shutil.copytree(autograded, tmp_path / "course", symlinks=True)
+
+
+def test_autograde_gives_the_graders_marks(autograded):
+    marks = grades(autograded)
+    assert (marks["wrong"]["ex1"][0], marks["renamed"]["ex1"][0]) == (2, 4)
+
+
+def test_formgraders_button_grades_one_student_and_names_heldout_on_failure(root, monkeypatch):
+    from nbgrader.apps import NbGraderAPI
+    from traitlets.config.loader import PyFileConfigLoader
+
+    monkeypatch.chdir(root)
+    api = NbGraderAPI(config=PyFileConfigLoader("nbgrader_config.py", str(root)).load_config())
+    submit(root, "wrong", "hw", {"hw.ipynb": b'{"cells": ['})
+    submit(root, "renamed", "hw", {"Copy of hw.ipynb": work(WRONG)})
+    answer = api.autograde("hw", "wrong")
+    assert not answer["success"]
+    assert "`heldout grade`" in answer["log"] and "cut short" in answer["log"]
+    marks = grades(root)
+    assert (marks["wrong"]["ex1"][0], marks["renamed"]["ex1"][0]) == (None, 4)
+    assert api.get_autograded_students("hw") == {"wrong", "renamed"}
+
+
+def test_autograde_refuses_another_gradebook(root):
+    before = contents(root)
+    done = nbgrader(root, "autograde", "hw", "--force", "--db=sqlite:///other.db")
+    assert (done.returncode, "`heldout grade`" in done.stderr) == (1, True)
+    assert contents(root) == before
+
+
+@pytest.mark.parametrize("hooks", [True, False])
+def test_generate_feedback_leaks_nothing(root, hooks):
+    if not hooks:
+        write_notebook(root / "nbgrader_config.py", "")
+    mark(root, "wrong", "essay", 1, "Say more.")
+    run(root, "generate_feedback", "hw", "--force")
+    feedback = contents(root / "feedback")
+    assert b"Say more." in feedback["wrong/hw/hw.html"]
+    assert (b"Doubles a negative number" in feedback["wrong/hw/hw.html"]) == hooks
+    assert not [secret for secret in SECRETS if secret in b"".join(feedback.values())]
+
+
+def test_the_exchange_round_trip(tmp_path):
+    exchange, home = tmp_path / "exchange", tmp_path / "student"
+    exchange.mkdir()
+    settings = f"c.Exchange.root = {str(exchange)!r}\nc.Exchange.cache = {str(tmp_path / 'c')!r}\n"
+    root = small_course(tmp_path / "course", settings + HOOKS)
+    write_notebook(
+        home / "nbgrader_config.py", f"c.CourseDirectory.course_id = 'course'\n{settings}"
+    )
+
+    assert heldout(root, "release", "hw").returncode == 0
+    run(root, "release_assignment", "hw")
+    run(home, "fetch_assignment", "hw")
+    fetched = home / "hw/hw.ipynb"
+    fetched.write_text(fetched.read_text().replace("raise NotImplementedError()", "return 4"))
+    run(home, "submit", "hw")
+    run(root, "collect", "hw")
+    assert heldout(root, "grade", "hw").returncode == 0
+    run(root, "release_feedback", "hw")
+    run(home, "fetch_feedback", "hw")
+
+    ((student, marks),) = grades(root).items()
+    assert (marks["ex1"][0], marks["essay"]) == (2, (0, None, False))
+    (returned,) = home.glob("hw/feedback/*/hw.html")
+    assert returned.read_bytes() == (root / "feedback" / student / "hw/hw.html").read_bytes()
