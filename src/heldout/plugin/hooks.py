@@ -14,10 +14,11 @@ from heldout.plugin.markers import MARKERS, forbidden_in
 if TYPE_CHECKING:
     from heldout.plugin.compare import Compare
     from heldout.plugin.remote import Conversation, Namespace
+    from heldout.plugin.standalone import Standalone
 
 # The student's and the reference's. `heldout grade` puts them on an item before it runs.
 CONVERSATIONS = pytest.StashKey["tuple[Conversation, Conversation]"]()
-_STANDALONE = pytest.StashKey["dict[Path, Standalone]"]()
+_STANDALONE: pytest.StashKey[dict[Path, Standalone]] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

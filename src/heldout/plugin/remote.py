@@ -170,7 +170,11 @@ class Remote(Handle):
         return self._use(".__getitem__", "__getitem__", ((key,), {}))
 
     def __len__(self) -> int:
-        return int(self._use(".__len__", "__len__", ((), {})))
+        try:
+            return int(self._use(".__len__", "__len__", ((), {})))
+        except AttributeError as error:
+            # `list()` asks for a length first, and does without one on a TypeError only.
+            raise TypeError(f"{self!r} has no len()") from error
 
     def __iter__(self) -> Iterator[Any]:
         iterator = self._use(".__iter__", "__iter__", ((), {}))

@@ -72,6 +72,10 @@ class Error(Struct, tag_field="output_type", tag="error"):
     evalue: str
     traceback: list[str] = []
 
+    @classmethod
+    def of(cls, name: str, text: str, *frames: str) -> "Error":
+        return cls(name, text, [*frames, f"{name}: {text}"])
+
 
 Output = Stream | Display | CellResult | Error
 

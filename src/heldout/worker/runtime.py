@@ -22,7 +22,7 @@ from heldout.worker.protocol import (
     RunCell,
     Stream,
 )
-from heldout.worker.supervisor import Fault, OverLimit, Worker
+from heldout.worker.supervisor import GARBLED, Fault, OverLimit, Worker
 
 MAX_NOTEBOOK_OUTPUT = 20_000_000
 _MAX_JSON_DEPTH = 50
@@ -84,12 +84,11 @@ class Runtime:
 
     def _blame(self, cell: Cell, count: int, position: int | None, fault: Fault) -> None:
         faults = self._faults[count]
-        # Past the last statement, nothing but the whole cell is left to blame.
         if position is not None and position not in faults:
             faults[position] = (fault.name, str(fault))
             return
         self._skipped.add(count)
-        error = Error(fault.name, str(fault), [f"{fault.name}: {fault}"])
+        error = Error.of(fault.name, str(fault))
         cell.outputs, cell.execution_count = [_in_nbformat(error, count)], count
 
     def ask(self, session: object, request: Access | Define, prelude: str = "") -> Reply:
@@ -146,7 +145,7 @@ class Runtime:
 
 def _outputs_of(reply: Reply, worker: Worker) -> list[Output]:
     if not isinstance(reply, Ran):
-        raise Fault("It disturbed the connection to the grader.")
+        raise Fault(GARBLED)
     if any(isinstance(o, Error) and o.ename == "MemoryError" for o in reply.outputs):
         raise Fault(worker.group.out_of_memory)
     return reply.outputs

@@ -42,7 +42,9 @@ def size_of(folder: Path) -> float:
 
 def _size_of_entry(entry: os.DirEntry[str]) -> int:
     try:
-        return entry.stat(follow_symlinks=False).st_size
+        info = entry.stat(follow_symlinks=False)
+        # A file with holes takes up less than its length.
+        return info.st_blocks * 512 if os.name == "posix" else info.st_size
     except FileNotFoundError:
         return 0
 

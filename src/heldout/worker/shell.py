@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +56,7 @@ class Shell(InteractiveShell):
     kernel = None
     # Only while the next `run_ast_nodes` is that of the cell itself, not of a magic inside it.
     _cell: RunCell | None = None
+    _hides_errors = _is_out_of_memory = False
     announce: Callable[[int], None]
     folder: Path
 
@@ -92,32 +93,37 @@ class Shell(InteractiveShell):
         os.chdir(self.folder)
         return True
 
-    async def run_ast_nodes(
+    async def run_ast_nodes(  # type: ignore[override]
         self,
         nodelist: list[ast.stmt],
         cell_name: str,
         interactivity: str = "last_expr",
         **rest: Any,
-    ) -> bool:  # type: ignore[override]
+    ) -> bool:
         """Runs one statement at a time, so that definitions below a failed one take effect."""
         cell, self._cell = self._cell, None
         if cell is None:
             return bool(await super().run_ast_nodes(nodelist, cell_name, interactivity, **rest))
-        failed = False
+        # A fault past the last statement, as in drawing a figure, leaves only the definitions.
+        if failed := len(nodelist) in cell.faults:
+            outputs.add(Error.of(*cell.faults[len(nodelist)]))
         for position, node in enumerate(nodelist):
             is_saved = not cell.is_test and is_definition(node)
             if (failed and not is_saved) or self._would_undo_answer(node):
                 continue
             if position in cell.faults:
-                name, reason = cell.faults[position]
                 frame = self._frame(cell_name, node.lineno, "<module>")
-                outputs.add(Error(name, reason, [frame, f"{name}: {reason}"]))
+                outputs.add(Error.of(*cell.faults[position], frame))
                 failed = True
                 continue
             self.announce(position)
             shown = interactivity if node is nodelist[-1] or interactivity == "all" else "none"
-            with self._errors_hidden() if failed else contextlib.nullcontext():
-                failed |= bool(await super().run_ast_nodes([node], cell_name, shown, **rest))
+            # Errors below the first mostly follow from it, and the student never saw them.
+            self._hides_errors = failed
+            failed |= bool(await super().run_ast_nodes([node], cell_name, shown, **rest))
+            self._hides_errors = False
+            if self._is_out_of_memory:
+                return True
         self.announce(len(nodelist))
         return failed
 
@@ -132,17 +138,6 @@ class Shell(InteractiveShell):
             and ast.unparse(body[0]).startswith("raise NotImplementedError")
             and getattr(self.user_ns.get(node.name), "__module__", None) == "__main__"
         )
-
-    @contextlib.contextmanager
-    def _errors_hidden(self) -> Iterator[None]:
-        """Errors below the first mostly follow from it, and the student never saw them."""
-        self._hides_errors = True
-        try:
-            yield
-        finally:
-            self._hides_errors = False
-
-    _hides_errors = False
 
     def describe_error(self, error: BaseException) -> Error:
         """The error with the frames of the notebook's own code."""
@@ -162,8 +157,7 @@ class Shell(InteractiveShell):
                 text = f"{error.msg} (line {error.lineno})"
         own = [place for place in places if place[0] in self._cell_numbers]
         frames = [self._frame(*place) for place in list(dict.fromkeys(own))[-_MAX_FRAMES:]]
-        name, text = type(error).__name__, sendable(shorten(text, 2000))
-        return Error(name, text, [*frames, f"{name}: {text}"])
+        return Error.of(type(error).__name__, sendable(shorten(text, 2000)), *frames)
 
     @property
     def _cell_numbers(self) -> dict[str, int]:
@@ -177,7 +171,8 @@ class Shell(InteractiveShell):
 
     def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
         error = (exc_tuple or sys.exc_info())[1]
-        if error is not None and (isinstance(error, MemoryError) or not self._hides_errors):
+        self._is_out_of_memory |= isinstance(error, MemoryError)
+        if error is not None and (self._is_out_of_memory or not self._hides_errors):
             outputs.read_raw()
             outputs.add(self.describe_error(error))
 

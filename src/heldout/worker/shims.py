@@ -24,7 +24,7 @@ def fit_to_sandbox() -> None:
     if multiprocessing.get_all_start_methods()[0] != "fork":
         # From Python 3.14 the default is a fork server, which needs a named socket.
         multiprocessing.set_start_method("fork")
-    _multiprocessing.SemLock = _UnnamedSemLock  # type: ignore[assignment, misc]
+    _multiprocessing.SemLock = _UnnamedSemLock
 
 
 def _no_input(*_: object, **__: object) -> NoReturn:

@@ -37,7 +37,7 @@ _WORTH_MEASURING = 0.02
 _MOST_SLOWDOWN = 50
 _START_SECONDS = 120
 _DIED = "Python itself stopped here, as it does on exit() or a crash."
-_GARBLED = "It disturbed the connection to the grader."
+GARBLED = "It disturbed the connection to the grader."
 _decode = msgspec.msgpack.Decoder(Reply).decode
 
 
@@ -119,12 +119,13 @@ class Worker:
             if gift:
                 watch.wait_for(socket.send_fds, channel, [b"."], [gift.fileno()])
             while isinstance(reply := _receive(channel, token, watch), Starting):
+                watch.end_step()
                 self.position = reply.position
-            watch.finish()
+            watch.end_step()
         except ConnectionError:
             raise Fault(_DIED) from None
         finally:
-            self.seconds += watch.spent
+            self.seconds += watch.stop()
         return reply
 
 
@@ -133,7 +134,7 @@ class _Watch:
 
     def __init__(self, group: Group, seconds: float) -> None:
         self._group, self._seconds = group, seconds
-        self._started = self._checked = time.monotonic()
+        self._step_began = self._checked = time.monotonic()
         self._cpu: float | None = None
         self.spent = 0.0
 
@@ -149,11 +150,14 @@ class _Watch:
             except TimeoutError:
                 continue
 
-    def finish(self) -> None:
-        if (elapsed := time.monotonic() - self._started) > _WORTH_MEASURING:
+    def end_step(self) -> None:
+        """Checks the limits now, so that the next statement is not blamed for this one."""
+        if time.monotonic() - self._step_began > _WORTH_MEASURING:
             self._check()
-        else:
-            self.spent += elapsed
+        self._step_began = time.monotonic()
+
+    def stop(self) -> float:
+        return self.spent + min(time.monotonic() - self._checked, _TICK)
 
     def _check(self) -> None:
         cpu, is_busy, broken = self._group.measure()
@@ -171,11 +175,11 @@ class _Watch:
 def _receive(channel: socket.socket, token: bytes, watch: _Watch) -> Reply:
     echoed, size = HEADER.unpack(_read(channel, HEADER.size, watch))
     if echoed != token or size > MAX_REPLY_BYTES + 1024:
-        raise Fault(_GARBLED)
+        raise Fault(GARBLED)
     try:
         reply: Reply = _decode(_read(channel, size, watch))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        raise Fault(_GARBLED) from None
+        raise Fault(GARBLED) from None
     return reply
 
 

@@ -63,7 +63,7 @@ class Template:
             gc.freeze()
         confine = prepare_confinement(sandbox) if sandbox.confined else None
         if descriptors:
-            self._fork(*descriptors, confine)
+            self._fork(descriptors[0], descriptors[1], confine)
         return True
 
     def _fork(self, channel: int, leash: int, confine: Confine | None) -> None:

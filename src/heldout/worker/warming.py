@@ -45,18 +45,19 @@ _FIRST_USES = {
 _done: set[str] = set()
 
 
-def modules_to_warm(assignment: Assignment) -> tuple[str, ...]:
-    sources = [
-        cell.source
-        for notebook in assignment.notebooks
-        for cell in notebook.cells
-        if cell.cell_type == "code"
-    ]
-    code = "\n".join(sources)
+def imported_modules(assignment: Assignment) -> list[str]:
+    """A quick guess, which may hold names that are no modules."""
+    cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
     modules = ["matplotlib.pyplot"] if _PLOTS.search(code) else []
     for module, names in _IMPORT.findall(code):
         # What follows `import` may be a submodule, as in `from matplotlib import pyplot`.
         modules += [module, *(f"{module}.{name}" for name in re.findall(r"\b[a-z]\w*", names))]
+    return modules
+
+
+def modules_to_warm(assignment: Assignment) -> tuple[str, ...]:
+    modules = imported_modules(assignment)
     own = {path.split("/")[0].removesuffix(".py") for path in assignment.files}
     safe = _SAFE_TO_FORK - own
     return tuple(dict.fromkeys(name for name in modules if name.split(".")[0] in safe))

@@ -1,0 +1,67 @@
+import pytest
+from support.building import heldout
+from support.engine import one_exercise
+
+from heldout.grading.grader import Grader
+from heldout.grading.proof import prove
+
+SOLUTION = """
+def spread(values):
+    ### BEGIN SOLUTION
+    return max(values) - min(values)
+    ### END SOLUTION
+"""
+VARIANTS = '''
+import numpy as np
+from heldout import alternative, mistake
+
+@mistake(of="spread")
+def largest(values):
+    """You returned the largest value."""
+    return max(values)
+
+@alternative(of="spread")
+def as_float(values):
+    return float(np.ptp(values))
+'''
+TWIN = '@mistake(of="spread")\ndef last(values):\n    "The last."\n    return values[-1]'
+SOUND = "compare('spread', [2, 7])"
+
+
+def course(root, body, variants="", visible="pass"):
+    tests = f"import random\ndef test_it(compare, student):\n    {body}"
+    return one_exercise(
+        root, SOLUTION, {"test_a.py": tests, "mistakes.py": VARIANTS + variants}, visible
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"body": "compare('spread', [0, 7])"}, "Too lax: the mistake graders/hw/mistakes.py"),
+        ({"body": f"assert type({SOUND}) is int"}, "Too strict: graders/hw/test_a.py, line 4"),
+        ({"body": SOUND, "visible": "assert type(spread([1])) is int"}, "the cell ex01 refuses"),
+        ({"body": f"{SOUND} / 0"}, "ZeroDivisionError at graders/hw/test_a.py, line 5"),
+        ({"body": "student.spread"}, "The blank hw.ipynb earns 6 in ex01"),
+        ({"body": "compare('spread', [random.random(), 7])"}, "Two runs of graders/hw/test_a.py"),
+        ({"body": SOUND, "variants": TWIN}, "also gets the hint of last"),
+        ({"body": SOUND, "variants": TWIN.replace("spread", "sprad")}, "which no grader uses"),
+        ({"body": SOUND, "variants": TWIN.replace("values[", "vs[")}, "does not run"),
+        ({"body": SOUND, "visible": "assert spread([1])"}, "The solution fails in cell ex01"),
+    ],
+)
+def test_an_unsound_grader_is_named(launcher, tmp_path, changes, message):
+    with Grader(course(tmp_path, **changes), launcher) as grader:
+        problems = [finding.text for finding in prove(grader) if not finding.holds]
+    assert message in problems[0]
+
+
+@pytest.mark.parametrize(
+    ("values", "status", "line"),
+    [("[2, 7]", 0, "largest is caught by test_it."), ("[0, 7]", 1, "hw has 1 problem.")],
+)
+def test_the_command_prints_what_caught_what(tmp_path, values, status, line):
+    course(tmp_path, f"compare('spread', {values})")
+    done = heldout(tmp_path, "verify")
+    assert done.returncode == status, done.stderr
+    assert line in done.stdout
