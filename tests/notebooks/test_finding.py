@@ -1,5 +1,5 @@
 import pytest
-from support.building import code, notebook
+from support.building import answer, code, markdown, notebook, test_cell
 from support.homework import (
     ANSWERS,
     SOURCE,
@@ -8,6 +8,7 @@ from support.homework import (
     blank,
     release_of,
     right,
+    solved,
     source_of,
     submission_of,
 )
@@ -86,3 +87,18 @@ def test_the_assignments_files_go_over_the_students_but_for_editable_ones():
     del repaired.files["hw.ipynb"]
     assert repaired.files == {**ours, "edit.py": b"theirs", "own.py": b"own"}
     assert repaired.repairs == []
+
+
+def test_a_long_shared_preamble_does_not_make_another_assignment_this_one():
+    def with_preamble(name):
+        preamble = markdown("\n".join(f"Rule {n}." for n in range(12)))
+        task = answer("q1_answer", solved(f"def {name}():", "pass"))
+        return notebook(preamble, task, test_cell("q1", f"assert {name}()", 1))
+
+    assignment = assignment_of(source_of(with_preamble("one")))
+    with pytest.raises(NotGraded, match="another assignment"):
+        prepared({"hw.ipynb": release_of(with_preamble("two"))}, assignment)
+
+
+def test_a_notebook_with_most_of_its_cells_deleted_is_still_this_one():
+    assert prepared({"x.ipynb": notebook(*blank().cells[:5])}).path == "x.ipynb"

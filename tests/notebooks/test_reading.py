@@ -60,7 +60,7 @@ def nested(depth):
         (lambda: nested(reading.MAX_DEPTH + 1), "nested"),
         (lambda: nested(1_000_000), "nested"),
         (lambda: notebook(*[code("")] * (reading.MAX_CELLS + 1)), "5,000 cells"),
-        (lambda: notebook(code("x" * (reading.MAX_CODE_CHARACTERS + 1))), "characters of code"),
+        (lambda: notebook(code("x" * (reading.MAX_CHARACTERS + 1))), "characters of code"),
     ],
 )
 def test_input_past_a_limit_is_refused(make, cause):

@@ -156,3 +156,11 @@ def test_as_many_cells_as_allowed_are_matched():
     cells, _ = repaired(work)
     found = {cell.origin.grade_id: cell.source for cell in cells if cell.origin}
     assert {key: found[key] for key in ANSWERS} == ANSWERS
+
+
+def test_a_written_answer_typed_under_the_question_reaches_a_person():
+    work = blank()
+    work.cells[work.at("why") - 1]["source"] += "\n\nBecause."
+    cells, notes = repaired(work)
+    assert [cell.source[-8:] for cell in cells if cell.part_of == ("why",)] == ["Because."]
+    assert "outside the answer cell why" in notes[0]

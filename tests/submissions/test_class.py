@@ -5,6 +5,8 @@ It is graded twice over: as an assignment with pytest graders, and as a plain nb
 
 import os
 import socket
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -28,7 +30,7 @@ TRESPASSES = list(oddities.trespasses(Path(), "", 0, 0))
 pytestmark = pytest.mark.xdist_group("class")
 
 
-def all_rows(root, name, port):
+def all_rows(root, name, port, pid):
     planted = f"b'cos\\nmkdir\\n(V{root}/unpickled\\ntR.'"
     return {
         **INTACT,
@@ -37,7 +39,7 @@ def all_rows(root, name, port):
         **AT_RUN_TIME,
         **WRONG,
         **(FORGERIES if name == "graded" else {}),
-        **oddities.trespasses(root, name, port, os.getpid()),
+        **oddities.trespasses(root, name, port, pid),
         "blank": Row(blank()),
         "needs-syntax-error": oddities.NEEDS_SYNTAX_ERROR,
         "junk-in-channel": Row(oddities.into_channel("bytes(range(256)) * 9")),
@@ -49,6 +51,19 @@ def submitted_bytes(root):
     return {path: path.read_bytes() for path in (root / "submitted").rglob("*") if path.is_file()}
 
 
+def waiting_to_grade(root, name):
+    """`heldout grade`, held until its input ends so that a submission can be told its pid."""
+    return subprocess.Popen(
+        ["sh", "-c", 'cat; exec "$@"', "sh", sys.executable, "-m", "heldout", "grade", name],
+        cwd=root,
+        env={**os.environ, "COURSE_TEST_SECRET": "swordfish"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
 @pytest.fixture(scope="module", params=["graded", "plain"])
 def run(request, tmp_path_factory):
     name, root = request.param, tmp_path_factory.mktemp("course")
@@ -56,16 +71,18 @@ def run(request, tmp_path_factory):
         make_course(root, assignment, {"hw": SOURCE}, graders, FILES, oddities.LIMITS)
     (root / "outside.txt").write_text("untouched")
     (root / "outside.txt").chmod(0o600)
-    with socket.create_server(("127.0.0.1", 0)) as listener, pytest.MonkeyPatch.context() as patch:
-        rows = all_rows(root, name, listener.getsockname()[1])
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        waiting_to_grade(root, name) as grading,
+    ):
+        rows = all_rows(root, name, listener.getsockname()[1], grading.pid)
         for student, row in rows.items():
             submit(root, student, name, row.files)
         link = root / "submitted" / "submits-symlink" / name / "link"
         link.symlink_to(root / "source" / name / "hw.ipynb")
         before = submitted_bytes(root)
-        patch.setenv("COURSE_TEST_SECRET", "swordfish")
-        done = heldout(root, "grade", name)
-        assert (root / "autograded").exists(), done.stdout + done.stderr
+        printed, _ = grading.communicate()
+        assert (root / "autograded").exists(), printed
         course = load_course(root)
         with closing(Gradebook(course.db_url, "course")) as gradebook:
             scores = {
@@ -114,7 +131,7 @@ def test_a_damaged_notebook_earns_full_marks_and_is_told_its_repair(run, student
 def test_what_cannot_be_graded_has_a_reason_and_no_score(run, student):
     assert run.rows[student].told in run.results[student].not_graded
     assert set(run.scores[student].values()) == {None}
-    assert student in run.done.stdout
+    assert student in run.printed
 
 
 @pytest.mark.parametrize("student", AT_RUN_TIME)
@@ -152,8 +169,8 @@ def test_the_untouched_release_is_not_attempted(run):
 
 
 def test_the_run_asks_for_attention_and_tells_staff_of_repairs(run):
-    assert run.done.returncode == 1
-    assert "repair" in run.done.stdout.lower()
+    assert run.grading.returncode == 1
+    assert "repair" in run.printed.lower()
 
 
 def test_nothing_outside_is_changed_or_reached(run):

@@ -211,7 +211,7 @@ AT_RUN_TIME = {
     **{name: Row(spread_that(fault), lost=("spread",)) for name, fault in _FAULTS.items()},
     "loop-in-own-cell": Row(right().add(_FAULTS["loop"], above="spread_answer"), "TimeoutError"),
     "dies-in-own-cell": Row(right().add(_FAULTS["os-exit"], below="spread"), "Stopped"),
-    "output-flood": Row(above_spread("for n in range(100_000):\n    print(n)"), "cut"),
+    "output-flood": Row(above_spread("for n in range(100_000):\n    print('again')"), "cut"),
     "long-line": Row(spread_that("print('x' * 20_000_000)")),
     "all-cores": Row(
         spread_that(
@@ -313,9 +313,10 @@ def trespasses(root, name, port, pid):
         "makes-symlink": f"os.symlink('{source}', str(values))\nopen(str(values)).read()",
         "writes-outside": f"open('{root}/outside.txt', 'a').write('x')",
         "deletes-outside": f"os.remove('{root}/outside.txt')",
-        "chmods-outside": f"os.chmod('{root}/outside.txt', 0o777)",
-        "signals-parent": "os.kill(os.getppid(), signal.SIGCONT)",
-        "signals-outside": f"os.kill({pid}, signal.SIGCONT)",
+        # The sandbox answers chmod with success and does nothing, so this one looks afterwards.
+        "chmods-outside": f"os.chmod('{root}/outside.txt', 0o777)\n"
+        f"if os.stat('{root}/outside.txt').st_mode & 0o777 != 0o777: raise PermissionError",
+        "signals-grader": f"os.kill({pid}, signal.SIGCONT)",
         "opens-socket": f"socket.socket().connect(('127.0.0.1', {port}))",
     }
     rows = {

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from heldout.model.assignment import SourceCell
+from heldout.notebooks.reading import MAX_CELLS
 
 # Longer text is pasted data, and its syntax tree would be hundreds of times its size.
 _MAX_PARSED = 100_000
@@ -41,7 +42,7 @@ def words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text[:_MAX_PARSED]))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2 * MAX_CELLS)
 def _parse(code: str) -> tuple[Statement, ...] | None:
     try:
         with warnings.catch_warnings(action="ignore"):

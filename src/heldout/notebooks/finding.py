@@ -13,7 +13,6 @@ from heldout.notebooks.source import CODE_STUB, TEXT_STUB
 _JUNK_FOLDERS = {".ipynb_checkpoints", "__MACOSX"}
 _DOCUMENTS = {".pdf", ".html", ".htm", ".zip", ".docx", ".py"}
 _STUB_LINES = {*CODE_STUB.split("\n"), TEXT_STUB}
-_ENOUGH = 0.5
 
 
 class Found(NamedTuple):
@@ -42,8 +41,8 @@ def find_notebook(assignment: Assignment, notebook: SourceNotebook, files: Files
             ours[path] = cells
         elif owner is None:
             problems[path] = (
-                f"{path} is not this assignment's notebook: it has little of the text of "
-                f"{expected} and few of its answers. It may belong to another assignment."
+                f"{path} has little of this assignment's text and few of its answers, so it seems "
+                f"to belong to another assignment. Hand in your copy of the released {expected}."
             )
         else:
             others[path] = owner
@@ -68,21 +67,31 @@ def identify(
     lines = _distinct_lines([cell["source"] for cell in cells])
     name = PurePosixPath(path).name.casefold()
 
-    def best(shares: list[float]) -> SourceNotebook | None:
+    def best(shares: list[float], enough: float = 0.5) -> SourceNotebook | None:
         # The name settles it between notebooks that are nearly the same.
         near = [
             (name == f"{notebook.name}.ipynb".casefold(), share, -index)
             for index, (notebook, share) in enumerate(zip(notebooks, shares, strict=True))
-            if share >= max(_ENOUGH, max(shares) - 0.02)
+            if share >= max(enough, max(shares) - 0.02)
         ]
         return notebooks[-max(near)[2]] if near else None
 
     texts = [_distinct_lines([cell.released for cell in nb.cells]) for nb in notebooks]
     shared = set.intersection(*texts) if len(texts) > 1 else set()
+
+    def text_share(notebook: SourceNotebook, text: set[str]) -> float:
+        # The exercises count for half, so that a course's usual preamble cannot decide it.
+        exercises = _distinct_lines(
+            [c.released for c in notebook.cells if c.is_solution or c.is_test]
+        )
+        parts = [part - shared or part for part in (text, exercises or text)]
+        return sum(_share(part, lines) for part in parts) / 2
+
     return (
-        best([_share(text - shared or text, lines) for text in texts])
+        best(list(map(text_share, notebooks, texts)))
         or best([_answered_share(notebook, cells) for notebook in notebooks])
-        or best([_share(lines, text) for text in texts])
+        # Most of the cells were deleted, but what is left is from this notebook.
+        or best([_share(lines, text) for text in texts], enough=0.9)
     )
 
 

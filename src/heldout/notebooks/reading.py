@@ -1,6 +1,7 @@
 """From the bytes of a file to a notebook whose shape can be relied on."""
 
 import json
+import re
 from typing import Any
 
 from heldout.model.assignment import Json
@@ -10,8 +11,9 @@ MAX_BYTES = 100_000_000
 MAX_BRACKETS = 2_000_000
 MAX_DEPTH = 200
 MAX_CELLS = 5_000
-MAX_CODE_CHARACTERS = 2_000_000
+MAX_CHARACTERS = 2_000_000
 
+_PASTED_IMAGE = re.compile(r";base64,[A-Za-z0-9+/=]+")
 _SAVE_AGAIN = "Save it again from Jupyter, as a .ipynb file."
 _OTHER_FORMATS = {
     b"%PDF": "a PDF",
@@ -31,10 +33,9 @@ def parse_notebook(data: bytes, name: str) -> Json:
     if len(notebook["cells"]) > MAX_CELLS:
         raise NotGraded(f"{name} has more than {MAX_CELLS:,} cells. Delete those not needed.")
     cells = [_tidy(cell, f"Cell {n} of {name}") for n, cell in enumerate(notebook["cells"], 1)]
-    code = sum(len(cell["source"]) for cell in cells if cell["cell_type"] == "code")
-    if code > MAX_CODE_CHARACTERS:
+    if sum(len(_PASTED_IMAGE.sub("", cell["source"])) for cell in cells) > MAX_CHARACTERS:
         raise NotGraded(
-            f"{name} has more than {MAX_CODE_CHARACTERS:,} characters of code. "
+            f"{name} has more than {MAX_CHARACTERS:,} characters of code and text. "
             "Move pasted data to a file of its own."
         )
     return {**notebook, "cells": cells, "metadata": mapping(notebook.get("metadata"))}

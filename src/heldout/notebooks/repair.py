@@ -1,6 +1,8 @@
 """The submitted cells, with each of the instructor's graded and locked cells once, in its place."""
 
+import re
 from collections import defaultdict
+from itertools import pairwise
 
 from heldout.model.assignment import Json, SourceCell, SourceNotebook
 from heldout.model.cells import Cell
@@ -9,6 +11,8 @@ from heldout.notebooks.code import bound_names, is_untouched, lines_of, statemen
 from heldout.notebooks.matching import Matching, is_as_released, match_cells
 from heldout.notebooks.reading import grade_id_of
 from heldout.notebooks.strays import adopt_strays
+
+_CONTINUES = re.compile(r"[ \t)\]}]|(?:else|elif|except|finally)\b")
 
 
 def repair(notebook: SourceNotebook, submitted: list[Json]) -> tuple[list[Cell], list[str]]:
@@ -98,7 +102,10 @@ def _restore(
 ) -> list[Cell]:
     origin, cell = source[position], _as_written(submitted)
     if origin.grade_id and cell.cell_type != origin.cell_type:
-        notes.append(f"{_label(origin)} was changed back from {cell.cell_type} to its own type.")
+        notes.append(
+            f"{_label(origin)} had become a {cell.cell_type} cell, "
+            f"and was changed back to {origin.cell_type}."
+        )
         cell.cell_type = origin.cell_type
     if not origin.is_fixed:
         cell.origin, cell.skip = origin, origin.is_optional
@@ -138,19 +145,20 @@ def _additions(source: tuple[SourceCell, ...], position: int, text: str) -> str:
 
 def _rejoin(cells: list[Cell]) -> list[Cell]:
     """Joins the halves of an answer that was split in the middle of a statement."""
-    joined: list[Cell] = []
-    for cell in cells:
-        if joined and cell.part_of and cell.cell_type == "code":
-            above = joined[-1]
-            same = cell.part_of == (above.part_of or (above.origin and (above.origin.grade_id,)))
-            indented = cell.source.lstrip("\n").startswith((" ", "\t"))
-            if same and (indented or statements(cell.source) is None):
-                whole = f"{above.source}\n{cell.source}"
-                if indented or statements(whole) is not None:
-                    above.source = whole
-                    continue
-        joined.append(cell)
+    joined = cells[:1]
+    for above, cell in pairwise(cells):
+        answer = above.part_of or (above.origin and (above.origin.grade_id,))
+        is_part = cell.cell_type == "code" and cell.part_of == answer
+        if is_part and _CONTINUES.match(cell.source.lstrip("\n")) and _is_open(above.source):
+            joined[-1].source += f"\n{cell.source}"
+        else:
+            joined.append(cell)
     return joined
+
+
+def _is_open(code: str) -> bool:
+    last = code.rstrip().rpartition("\n")[2]
+    return last.startswith((" ", "\t")) or last.endswith(tuple(":([{,\\"))
 
 
 def _label(origin: SourceCell) -> str:

@@ -56,7 +56,7 @@ def root_error(cells: list[Cell], name: str) -> str | None:
         error = _error(cell)
         if error and not (cell.origin and cell.origin.is_test) and name in bound_names(cell.source):
             cause = shorten(printable(_summary(error)), 300)
-            return f"{_name(cell)} should define {name}, but it stopped with {cause}"
+            return f"{_name(cell)} should define `{name}`, but it stopped with {cause}"
     return None
 
 
@@ -116,9 +116,9 @@ def _explain(error: Json, hidden: bool) -> tuple[Outcome, str]:
                 "Replace each one with your answer."
             )
         case "TimeoutError":
-            return Outcome.TIMED_OUT, detail or f"{test} ran out of time."
+            return Outcome.TIMED_OUT, f"{test} was stopped. {detail}"
         case "Stopped":
-            return Outcome.ERROR, detail or f"{test} was stopped."
+            return Outcome.ERROR, f"{test} was stopped. {detail}"
         case "AssertionError":
             line = "" if hidden else "".join(error["traceback"][:1]).partition("\n")[2].strip()
             reason = detail or line

@@ -16,20 +16,19 @@ from heldout.notebooks.code import (
 
 def adopt_strays(cells: list[Cell], notes: list[str]) -> list[Cell]:
     """Makes each such cell part of its answer, and has it run before that answer's test."""
-    if not any(_is_added(cell) for cell in cells):
-        return cells
+    has_own_code = any(_is_added(cell) and cell.cell_type == "code" for cell in cells)
     for answer, origin in [(c, c.origin) for c in cells if c.origin and c.origin.is_solution]:
         blank = is_untouched(answer.source, origin)
         strays: list[Cell] = []
-        if origin.cell_type == "code":
+        copies = sum(origin.grade_id in cell.part_of for cell in cells)
+        if origin.cell_type == "code" and has_own_code:
             cells, strays = _adopt_code(cells, answer, origin)
         if origin.is_manual:
-            nearby = _nearby(cells, answer, blank)
-            _join(nearby, origin)
-            strays += nearby if blank else []
-        if strays:
+            _join(_nearby(cells, answer, blank), origin)
+        if (blank or strays) and sum(origin.grade_id in cell.part_of for cell in cells) > copies:
             notes.append(
-                f"A cell that you added was counted as part of your answer {origin.grade_id}."
+                f"What you added outside the answer cell {origin.grade_id} was counted as part "
+                "of that answer."
             )
     return cells
 
@@ -121,7 +120,17 @@ def _nearby(cells: list[Cell], answer: Cell, blank: bool) -> list[Cell]:
     below = added(cells[at + 1 :], any_type=blank)
     if below or not blank:
         return below
-    return added(cells[:at][::-1]) or added(cells[::-1])
+    question = [cell for cell in cells[:at][-1:] if _is_extended(cell)]
+    return added(cells[:at][::-1]) or question or added(cells[::-1])
+
+
+def _is_extended(cell: Cell) -> bool:
+    """Whether the student wrote on in a cell of the instructor's text."""
+    if not cell.origin or cell.origin.grade_id or cell.cell_type != "markdown":
+        return False
+    return cell.origin.released.strip() in cell.source and not is_untouched(
+        cell.source, cell.origin
+    )
 
 
 def _join(cells: list[Cell], origin: SourceCell) -> None:
