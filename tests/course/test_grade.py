@@ -25,7 +25,7 @@ from heldout.worker import confine
 def first(tmp_path_factory):
     root = tmp_path_factory.mktemp("graded")
     small_course(root, right=work(), wrong=work(WRONG), broken=b"%PDF-1.7")
-    submit(root, "renamed", "hw", {"hw (1).ipynb": work()})
+    submit(root, "renamed", "hw", {"hw (1).ipynb": work(), "heldout.json/a.png": "", "b.png": ""})
     (root / "submitted/linked").mkdir()
     (root / "submitted/linked/hw").symlink_to("../right/hw")
     return root, heldout(root, "grade", "hw")
@@ -70,7 +70,12 @@ def test_the_summary_says_what_needs_a_person(first):
 
 def test_nothing_secret_is_written(first):
     written = contents(first[0] / "autograded") | contents(first[0] / "feedback")
-    assert {"wrong/hw/hw.ipynb", "wrong/hw/hw.html", "wrong/hw/heldout.json"} <= written.keys()
+    assert {
+        "wrong/hw/hw.ipynb",
+        "wrong/hw/hw.html",
+        "wrong/hw/heldout.json",
+        "renamed/hw/b.png",
+    } <= written.keys()
     for secret in (b"987654", b"31337", b"secret_grader_local", b"symmetry"):
         assert [name for name, data in written.items() if secret in data] == []
 

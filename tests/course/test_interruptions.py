@@ -23,6 +23,8 @@ def faulty(*args, **kwargs):
     if len(calls) == int(nth):
         if fault == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
+        if fault == "bug":
+            raise RecursionError
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     return real(*args, **kwargs)
 setattr(owner, function, faulty)
@@ -96,6 +98,14 @@ def test_a_full_disk(root, course):
     assert (done.returncode, "No space left on device" in done.stderr) == (1, True)
     assert len(graded(root, course)) == 1
     assert not list(root.rglob(".heldout-staging*"))
+
+
+def test_a_report_that_cannot_be_made_costs_one_submission_until_the_next_run(root, course):
+    done = grade_with_fault(root, "heldout.workflows.grading_run", "report_files", 1, "bug")
+    assert "a: heldout could not store or report it" in done.stdout
+    assert [marks["ex1"][0] for marks, _ in states(root).values()] == [None, 4, 4]
+    assert "ran 1 submission " in heldout(root, "grade", "hw").stdout
+    assert states(root) == course[2]
 
 
 def test_a_locked_gradebook(root, course):

@@ -19,7 +19,7 @@ def test_a_thousand_students_fit_on_a_screen_or_two(tmp_path, capsys):
     ]
     status, text = said(tmp_path, capsys, marks, results)
     assert (status, len(text.splitlines()) < 40) == (1, True)
-    assert "90% and up  180" in text
+    assert "90-100%  180" in text
     assert "Repaired: 99 submissions" in text and "and 89 more" in text
     assert all(f"x{n}" in text for n in range(10))
 

@@ -44,6 +44,7 @@ class Layout:
     name: str
     id: str
     notebooks: dict[str, NotebookLayout]
+    changed: bool = False
 
 
 def align_gradebook(gradebook: Gradebook, assignment: Assignment) -> Layout:
@@ -55,7 +56,8 @@ def align_gradebook(gradebook: Gradebook, assignment: Assignment) -> Layout:
         for notebook in assignment.notebooks:
             layout.notebooks[notebook.name] = _align_notebook(connection, layout, notebook)
         dropped = _drop_other_notebooks(connection, layout)
-        if dropped or any(notebook.changed for notebook in layout.notebooks.values()):
+        layout.changed = dropped or any(nb.changed for nb in layout.notebooks.values())
+        if layout.changed:
             submissions = SUBMITTED_ASSIGNMENT.select().filter_by(assignment_id=layout.id)
             for submission in connection.execute(submissions).all():
                 ids = add_missing_rows(connection, layout, submission.id).values()

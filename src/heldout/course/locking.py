@@ -10,7 +10,7 @@ from heldout.course.settings import Course
 
 
 def state_file(course: Course, name: str) -> Path:
-    """A place for what can be deleted between runs without loss."""
+    """A path in the course's `.heldout/`, which git ignores."""
     folder = course.root / ".heldout"
     if not (ignore := folder / ".gitignore").exists():
         folder.mkdir(exist_ok=True)

@@ -1,7 +1,5 @@
 """A submission's results in `autograded/`: its executed notebooks, and one file for the rest."""
 
-from pathlib import PurePosixPath
-
 import msgspec
 from msgspec.structs import replace
 
@@ -23,17 +21,20 @@ class _Version(msgspec.Struct):
 
 def result_files(result: Result, submission: Submission, fingerprint: str) -> Files:
     """What its folder holds. The results file is last, so it vouches for the others."""
-    files = {
-        path: data
-        for path, data in submission.files.items()
-        if path in RECEIPTS or PurePosixPath(path).suffix.lower() in _PICTURES
-    }
+    files = {path: data for path, data in submission.files.items() if _is_kept(path)}
     for notebook in result.notebooks:
         if notebook.notebook is not None:
             files[f"{notebook.name}.ipynb"] = _encode(notebook.notebook)
     bare = replace(result, notebooks=tuple(replace(nb, notebook=None) for nb in result.notebooks))
     files[RESULTS_FILE] = _encode({**msgspec.structs.asdict(bare), "fingerprint": fingerprint})
     return files
+
+
+def _is_kept(path: str) -> bool:
+    # A submitted folder must not take the name of one of our files, or make a path too long.
+    top = path.partition("/")[0].lower()
+    is_in_the_way = top in (RESULTS_FILE, *RECEIPTS) or top.endswith(".ipynb") or len(path) > 200
+    return path in RECEIPTS or (path.lower().endswith(_PICTURES) and not is_in_the_way)
 
 
 def _encode(value: object) -> bytes:

@@ -19,8 +19,9 @@ from heldout.course.storing import Record, store_result
 from heldout.course.submissions import Attempt, read_attempt
 from heldout.grading.pool import Pool
 from heldout.model.assignment import Assignment, SourceNotebook, Submission
-from heldout.model.errors import NotGraded
+from heldout.model.errors import HeldoutError
 from heldout.model.results import NotebookResult, Outcome, Result, not_graded
+from heldout.model.text import count
 from heldout.notebooks.submission import prepare
 from heldout.workflows.last_run import LastRun
 from heldout.workflows.reporting import REPORTS, refresh_reports, report_files, reports_are_current
@@ -52,7 +53,19 @@ class GradingRun:
             layout = align_gradebook(gradebook, self.assignment)
             pending = self.pending(gradebook)
             for attempt, result in self.results(pool, pending):
-                self._store(gradebook, layout, attempt, result)
+                try:
+                    self._store(gradebook, layout, attempt, result)
+                except (HeldoutError, OSError):
+                    raise
+                except Exception as error:
+                    # One submission never stops the rest.
+                    reason = f"heldout could not store or report it: {type(error).__name__}."
+                    failed = not_graded(self.assignment, result.student, reason)
+                    self._store(gradebook, layout, attempt, failed)
+            voided = read_records(gradebook, self.name).keys() - self.students
+            if layout.changed and voided:
+                others = count(len(voided), "other submission")
+                say(f"The source has changed, so {others} must be graded again too.")
         return len(pending)
 
     def pending(self, gradebook: Gradebook) -> list[str]:
@@ -114,7 +127,8 @@ class GradingRun:
     def _can_run(self, source: SourceNotebook, attempt: Attempt) -> bool:
         try:
             prepare(self.assignment, source, attempt.submission)
-        except NotGraded:
+        except Exception:
+            # Whatever the error, the same files will raise it again.
             return False
         return True
 

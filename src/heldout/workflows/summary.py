@@ -122,7 +122,7 @@ def _histogram(scores: Sequence[float], points: float) -> Rows:
     most = max(tenths.values())
     return [
         (
-            f"{10 * tenth}% and up".rjust(10),
+            f"{10 * tenth}-{10 * tenth + 9 + tenth // 9}%".rjust(7),
             str(tenths[tenth]).rjust(len(str(most))),
             "#" * -(-BAR * tenths[tenth] // most),
         )
