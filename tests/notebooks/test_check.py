@@ -104,3 +104,9 @@ def test_a_test_corrected_since_the_release_is_not_blamed_on_the_student(folder,
 def test_a_wrong_path_is_a_usage_error(tmp_path, capsys):
     assert main(["check", str(tmp_path / "none.ipynb")]) == 2
     assert "none.ipynb" in capsys.readouterr().err
+
+
+def test_an_error_names_the_cell_and_line_as_the_student_knows_them(work, check):
+    _, printed = check(work.write(spread_answer="def spread(values):\n    return values[9]"))
+    assert "error spread The spread A test stopped with IndexError" in printed
+    assert "spread_answer, line 2: return values[9]" in printed

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from heldout.model.assignment import SourceCell
+from heldout.model.text import shorten
 from heldout.notebooks.reading import MAX_CELLS
 
 # Longer text is pasted data, and its syntax tree would be hundreds of times its size.
@@ -36,6 +37,11 @@ def lines_of(text: str) -> list[str]:
 
 def is_untouched(text: str, origin: SourceCell) -> bool:
     return not text.strip() or lines_of(text) == lines_of(origin.released)
+
+
+def opening(text: str) -> str:
+    """Enough of a cell with no id for a reader to find it."""
+    return shorten(text.strip().partition("\n")[0], 40)
 
 
 def words(text: str) -> set[str]:

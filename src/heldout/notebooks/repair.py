@@ -61,7 +61,11 @@ def _own_cells(
     for i in range(len(submitted) + 1):
         if i in matching.in_order or i == len(submitted):
             following = matching.in_order.get(i, len(source))
+            # Text just above a written answer may be that answer, so nothing is put between them.
+            is_written = following < len(source) and source[following].is_manual
+            text = [run.pop()] if is_written and run and run[-1].cell_type == "markdown" else []
             own[min(carried, _gap(source, kept, following))] += run
+            own[following] += text
             run, kept, carried = [], following, len(source)
         elif i in matching.moved:
             if source[j := matching.moved[i]].is_solution:

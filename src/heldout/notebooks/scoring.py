@@ -6,7 +6,7 @@ from heldout.model.assignment import Json, SourceCell, SourceNotebook
 from heldout.model.cells import Cell
 from heldout.model.results import Check, Exercise, Outcome
 from heldout.model.text import printable, shorten
-from heldout.notebooks.code import bound_names, is_untouched
+from heldout.notebooks.code import bound_names, is_untouched, opening
 from heldout.notebooks.credit import credit
 from heldout.notebooks.hidden import HIDDEN, Redactor, has_hidden_tests, undefined_name
 
@@ -142,7 +142,7 @@ def _summary(error: Json) -> str:
 def _name(cell: Cell) -> str:
     if cell.origin and cell.origin.grade_id:
         return f"The cell {cell.origin.grade_id}"
-    return f"The cell In[{cell.execution_count}]"
+    return f"The cell that starts `{opening(cell.source)}`"
 
 
 def _last_heading(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from heldout.model.assignment import Json, SourceCell, SourceNotebook
 from heldout.model.errors import HeldoutError, NotGraded
-from heldout.model.text import shorten
+from heldout.notebooks.code import opening
 from heldout.notebooks.reading import (
     grade_id_of,
     id_of,
@@ -158,7 +158,7 @@ def _naming(path: Path, position: int, cell: Json) -> Iterator[None]:
     try:
         yield
     except _Flaw as flaw:
-        label = grade_id_of(cell) or shorten(cell["source"].strip().partition("\n")[0], 40)
+        label = grade_id_of(cell) or opening(cell["source"])
         raise HeldoutError(f"{path}, cell {position} ({label}): {flaw}") from None
 
 

@@ -1,5 +1,6 @@
 """`heldout check`: a student runs the visible checks as grading will."""
 
+import re
 from pathlib import Path
 from textwrap import indent
 
@@ -8,10 +9,12 @@ from heldout.model.assignment import Json
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.results import Exercise, Outcome
 from heldout.model.text import count, shorten
+from heldout.notebooks.code import opening
 from heldout.notebooks.local import read_local
 from heldout.notebooks.reading import grade_id_of
 from heldout.workflows.terminal import say
 
+_FRAME = re.compile(r"^(Cell In\[\d+\]), (line \d+).*\n +(.*)", re.MULTILINE)
 _SHOWN_ERRORS = 10
 
 
@@ -29,8 +32,10 @@ def run(notebook: Path) -> int:
     _say_list("Cells that stopped with an error:", _errors(result.notebook, result.exercises))
     say()
     width = max((len(exercise.grade_id) for exercise in result.exercises), default=0)
+    # The run's own cell numbers are not the ones that the student sees in Jupyter.
+    names = {f"Cell In[{c.get('execution_count')}]": _name(c) for c in result.notebook["cells"]}
     for exercise in result.exercises:
-        _say_exercise(exercise, width)
+        _say_exercise(exercise, width, names)
     tests = [exercise for exercise in result.exercises if not exercise.manual]
     passed = sum(exercise.outcome is Outcome.PASSED for exercise in tests)
     say(f"\n{passed} of {count(len(tests), 'visible check')} passed.")
@@ -38,15 +43,16 @@ def run(notebook: Path) -> int:
     return 0 if passed == len(tests) else 1
 
 
-def _say_exercise(exercise: Exercise, width: int) -> None:
+def _say_exercise(exercise: Exercise, width: int, names: dict[str, str]) -> None:
     state = exercise.outcome or "for a person"
     title = "" if exercise.title == exercise.grade_id else exercise.title
     say(f"  {state:<13}  {exercise.grade_id:<{width}}  {title}".rstrip())
     if not exercise.answer and exercise.outcome is Outcome.NOT_ATTEMPTED:
         return
     for check in exercise.checks:
-        frames = "" if check.outcome is Outcome.FAILED else check.traceback.rpartition("\n")[0]
-        if details := "\n".join(filter(None, [check.message, frames])):
+        frames = [] if check.outcome is Outcome.FAILED else _FRAME.findall(check.traceback)
+        places = [f"{names.get(cell, cell)}, {line}: {code}" for cell, line, code in frames]
+        if details := "\n".join([check.message, *places]).strip():
             say(indent(details, " " * 6))
 
 
@@ -67,8 +73,7 @@ def _errors(executed: Json, exercises: tuple[Exercise, ...]) -> list[str]:
 
 
 def _name(cell: Json) -> str:
-    first_line = cell["source"].strip().partition("\n")[0]
-    return grade_id_of(cell) or f"The cell that starts `{shorten(first_line, 40)}`"
+    return grade_id_of(cell) or f"The cell that starts `{opening(cell['source'])}`"
 
 
 def _say_list(heading: str, items: list[str]) -> None:
