@@ -153,6 +153,14 @@ def test_plain_folder(course, tmp_path):
     assert "s5.ipynb: it is a link" in text
 
 
+@pytest.mark.parametrize(
+    "names", [["s1/hw1 final.ipynb"], ["all/s1/hw1/hw1.ipynb"], ["all/s1.ipynb", "all/s2.ipynb"]]
+)
+def test_a_folder_around_the_class_is_not_a_student(course, names):
+    collect(course, dict.fromkeys(names, b""))
+    assert sorted(submitted(course)) == ["s1", "s2"][: len(names)]
+
+
 def test_a_notebook_inside_a_students_zip_is_unpacked(course, tmp_path):
     inner = write_zip(tmp_path / "inner.zip", {"hw1/hw1.ipynb": b"work", "../up": b"no"})
     collect(course, {"a_1_11_hw1.zip": inner.read_bytes(), "b_2_12_hw1.zip": b"broken"})
@@ -253,3 +261,10 @@ def test_an_ambiguous_date_on_the_worksheet_is_refused(course):
     status, text = collect(course, {moodle_file("A", 1): b""}, "--roster", sheet)
     assert (status, submitted(course)) == (1, {})
     assert "row 2: the day and month of '10/11/2025 10:22' are not certain" in text
+
+
+def test_an_offset_in_the_due_date_is_not_taken_for_the_zone_of_the_lms(tmp_path):
+    course = small_course(tmp_path / "c", 'c.Heldout.due_dates = {"hw1": "2025-10-10 23:59 -0800"}')
+    status, text = collect(course, {"1-5 - A - Oct 1, 2025 100 AM/hw1.ipynb": b""})
+    assert (status, submitted(course)) == (1, {})
+    assert "Set c.Heldout.timezone" in text

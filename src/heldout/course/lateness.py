@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from nbgrader.api import Assignment, Gradebook, Notebook, SubmittedAssignment, SubmittedNotebook
+from sqlalchemy import bindparam, select
 
 from heldout.course.deadlines import DAY, Policy, find_zone, read_policy, read_time
 from heldout.course.lms_tables import COLLECTED, EXTENSIONS, put_rows, read_rows
@@ -13,13 +14,23 @@ from heldout.model.errors import HeldoutError
 from heldout.model.marks import Lateness, Marks
 from heldout.model.text import number, shorten
 
+_GRANTED = (
+    select(SubmittedAssignment.student_id, SubmittedAssignment.extension)
+    .join(Assignment)
+    .where(Assignment.name == bindparam("name"), SubmittedAssignment.extension.is_not(None))
+)
+_GRANTED_TO_ONE = _GRANTED.where(SubmittedAssignment.student_id == bindparam("student"))
+
 
 def read_lateness(
     gradebook: Gradebook, course: Course, name: str, students: Iterable[str]
 ) -> dict[str, Lateness]:
-    policy = read_policy(course.config, name)
-    extensions = read_extensions(gradebook, name)
-    flagged = {row.student for row in read_rows(gradebook, COLLECTED, assignment=name) if row.late}
+    policy, students = read_policy(course.config, name), list(students)
+    # `grade` asks for one student at a time.
+    only = {"student": students[0]} if len(students) == 1 else {}
+    extensions = read_extensions(gradebook, name, **only) if policy.due else {}
+    collected = read_rows(gradebook, COLLECTED, assignment=name, **only)
+    flagged = {row.student for row in collected if row.late}
 
     def lateness(student: str) -> Lateness:
         try:
@@ -52,17 +63,15 @@ def read_handed_in(course: Course, policy: Policy, name: str, student: str) -> d
         raise HeldoutError(f"{path}: {error}") from None
 
 
-def read_extensions(gradebook: Gradebook, name: str) -> dict[str, float]:
+def read_extensions(
+    gradebook: Gradebook, name: str, student: str | None = None
+) -> dict[str, float]:
     """Days for each student: from `heldout extend`, or else from nbgrader's `grant_extension`."""
-    granted = (
-        gradebook.db.query(SubmittedAssignment.student_id, SubmittedAssignment.extension)
-        .join(Assignment)
-        .filter(Assignment.name == name, SubmittedAssignment.extension.is_not(None))
-    )
-    days = {student: extension / DAY for student, extension in granted}
-    return days | {
-        row.student: row.days for row in read_rows(gradebook, EXTENSIONS, assignment=name)
-    }
+    query = _GRANTED if student is None else _GRANTED_TO_ONE
+    granted = gradebook.db.connection().execute(query, {"name": name, "student": student})
+    only = {} if student is None else {"student": student}
+    ours = read_rows(gradebook, EXTENSIONS, assignment=name, **only)
+    return {who: extension / DAY for who, extension in granted} | {r.student: r.days for r in ours}
 
 
 def set_extension(gradebook: Gradebook, name: str, student: str, days: float) -> None:

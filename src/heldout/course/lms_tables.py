@@ -1,9 +1,10 @@
 """What the gradebook has no place for: extensions, other ids, and what `collect` took."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Float, String, Table, and_, bindparam
+from sqlalchemy import Boolean, Column, Executable, Float, String, Table, and_, bindparam
 
 from heldout.course.gradebook import TABLES, Gradebook
 
@@ -37,7 +38,12 @@ COLLECTED = Table(
 
 
 def read_rows(gradebook: Gradebook, table: Table, **equal: str) -> Sequence[Any]:
-    return list(gradebook.db.execute(table.select().filter_by(**equal)))
+    return list(gradebook.db.connection().execute(_selection(table, *equal), equal))
+
+
+@cache
+def _selection(table: Table, *columns: str) -> Executable:
+    return table.select().filter_by(**{column: bindparam(column) for column in columns})
 
 
 def put_rows(gradebook: Gradebook, table: Table, rows: Sequence[Mapping[str, object]]) -> None:

@@ -169,7 +169,9 @@ def plain(entries: Sequence[Entry], expected: Expected) -> Uploads:
 
     paths = [entry.path.split("/") for entry in entries]
     while len({parts[0] for parts in paths}) == 1 and all(len(parts) > 1 for parts in paths):
-        if any(len(parts) == 2 and not label(parts[1]) for parts in paths):
+        # A folder around the whole class is dropped, but not one around a single student's work.
+        inside = [parts for parts in paths if parts[-1].lower().endswith(".ipynb")]
+        if any(len(parts) == 2 and (len(inside) == 1 or not label(parts[1])) for parts in inside):
             break
         if all(parts[1] == expected.assignment for parts in paths):
             break

@@ -102,6 +102,12 @@ def _read_times(placing: Placing, sheet: Sheet | None, policy: Policy) -> dict[s
                         f"{sheet.table.where(row.index)}: {error}. Use the worksheet as Moodle "
                         "wrote it, or write the time as 2027-03-05 23:59."
                     ) from None
+    given = [*times.values(), *(sender.attempts[-1].time for sender in placing.senders.values())]
+    if policy.due and not policy.zone and any(time and not time.tzinfo for time in given):
+        raise HeldoutError(
+            "The LMS gives its times without a zone. Set c.Heldout.timezone in nbgrader_config.py "
+            'to the one that it shows you, such as "America/Los_Angeles", and collect again.'
+        )
     return times
 
 
