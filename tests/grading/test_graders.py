@@ -105,6 +105,16 @@ def test_a_faulty_grader_gives_no_score(launcher, tmp_path):
     assert (exercise.score, exercise.outcome) == (None, Outcome.GRADER_ERROR)
 
 
+def test_no_points_are_lost_to_a_sandbox_that_the_solution_fails_in(launcher, tmp_path):
+    (tmp_path / "data.csv").write_text("1")
+    solution = f"### BEGIN SOLUTION\ntext = open({str(tmp_path / 'data.csv')!r}).read()\n"
+    solution += "### END SOLUTION"
+    data = json.dumps(answered(solution)).encode()
+    with Grader(one_exercise(tmp_path, solution, {}, "assert text"), launcher) as grader:
+        (notebook,) = grader.grade(Submission("student-01", {"hw.ipynb": data})).notebooks
+    assert "c.Heldout.readable" in notebook.not_graded
+
+
 def test_handles_classes_from_graders_choices_and_leaks(launcher, tmp_path):
     solution = """
         ### BEGIN SOLUTION

@@ -21,7 +21,12 @@ from heldout.worker.runtime import Runtime
 if TYPE_CHECKING:
     from heldout.grading.marker import Marker
 
-_DENIALS = ("PermissionError", "URLError", "ConnectionError", "gaierror")
+_NO_NETWORK = "It needs the network. Staff can put what it downloads in the assignment's folder."
+_REFUSALS = {
+    **dict.fromkeys(("URLError", "ConnectionError", "gaierror"), _NO_NETWORK),
+    "PermissionError": "It opens a file outside the assignment. Staff can set c.Heldout.readable.",
+    "Stopped": "It needs more than a limit allows. Staff can see which with `heldout verify`.",
+}
 _NEARLY_FULL = 2**20
 
 
@@ -75,25 +80,27 @@ class Grader:
             # A notebook that was left out of the submission has nothing to call.
             if self.marker and not all(cell.skip for cell in cells):
                 exercises = [self.marker.mark(notebook, e, Side(runtime)) for e in exercises]
-            if any(e.outcome not in (None, Outcome.PASSED) for e in exercises):
-                self._rule_out_the_machine(notebook, cells)
+            self._rule_out_the_machine(notebook, cells, _lost(exercises))
         return tuple(exercises)
 
-    def _rule_out_the_machine(self, notebook: SourceNotebook, cells: list[Cell]) -> None:
+    def _rule_out_the_machine(
+        self, notebook: SourceNotebook, cells: list[Cell], lost: set[str]
+    ) -> None:
         """Points must not be lost to a full disk, or to a sandbox that the solution fails in."""
-        if shutil.disk_usage(self.launcher.folder).free < _NEARLY_FULL:
+        if lost and shutil.disk_usage(self.launcher.folder).free < _NEARLY_FULL:
             raise NotGraded("The grading machine's temporary disk was full.")
-        if self.assignment.sandbox.confined and _denial_in(cells):
+        if lost and _refusal_in(cells):
             solution = self.bench.solution(notebook).runtime
             solution.execute()
-            if denial := _denial_in(solution.cells):
-                raise NotGraded(
-                    f"The assignment itself needs the network, or a file that grading may not open "
-                    f"({denial}). Staff can put the file in the assignment's folder, or list its "
-                    "folder in c.Heldout.readable."
-                )
+            advice = _refusal_in(solution.cells)
+            if advice and lost & _lost(score_cells(notebook, solution.cells)):
+                raise NotGraded(f"The instructor's solution cannot run in grading either. {advice}")
 
 
-def _denial_in(cells: list[Cell]) -> str | None:
+def _lost(exercises: list[Exercise]) -> set[str]:
+    return {e.grade_id for e in exercises if not e.manual and e.outcome is not Outcome.PASSED}
+
+
+def _refusal_in(cells: list[Cell]) -> str | None:
     names = (output.get("ename") for cell in cells for output in cell.outputs)
-    return next((name for name in names if name in _DENIALS), None)
+    return next((_REFUSALS[name] for name in names if name in _REFUSALS), None)

@@ -107,7 +107,7 @@ class Launcher:
         return subprocess.Popen(
             [sys.executable, "-P", *arguments],
             cwd=self.folder,
-            env=_environment(self.folder),
+            env=worker_environment(self.folder),
             stdout=subprocess.DEVNULL,
             **options,
         )
@@ -120,7 +120,7 @@ def _require_confinement(sandbox: Sandbox) -> None:
         )
 
 
-def _environment(home: Path) -> dict[str, str]:
+def worker_environment(home: Path) -> dict[str, str]:
     """Nothing of the caller's that could be a secret."""
     fonts = home
     with contextlib.suppress(OSError, RuntimeError):

@@ -31,6 +31,9 @@ _FIRST_USES = {
     "matplotlib.pyplot": """
         import matplotlib.pyplot as plt
         import heldout.values.axes
+        from heldout.worker.figures import draw_figures_once
+        plt.figure()
+        draw_figures_once()
         plt.plot([0, 1], [0, 1], "o-", label="a")
         plt.contourf([[0, 1], [1, 2]])
         plt.gca().set(title="a", xlabel="$a^2$", ylabel="a")
@@ -50,6 +53,7 @@ def imported_modules(assignment: Assignment) -> list[str]:
     cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
     code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
     modules = ["matplotlib.pyplot"] if _PLOTS.search(code) else []
+    modules += ["pandas.plotting._matplotlib"] if modules and "pandas" in code else []
     for module, names in _IMPORT.findall(code):
         # What follows `import` may be a submodule, as in `from matplotlib import pyplot`.
         modules += [module, *(f"{module}.{name}" for name in re.findall(r"\b[a-z]\w*", names))]
