@@ -121,6 +121,8 @@ def test_right_answers(got, expected):
         (TABLE.fillna(0), TABLE, "result['mean'][1] is 0.0, but should be nan."),
         ({"a": 1}, {"a": 1, "b": 2}, "lacks the key 'b'."),
         ({"a": MATRIX + 1}, {"a": MATRIX}, "result['a'][0][0] is 1.0, but should be 0.0."),
+        (pd.Series({"b": 1, "a": 2}), pd.Series({"a": 1, "b": 2}), "result['a'] is 2, but"),
+        (pd.Series({"b": 2, "a": 1}), pd.Series({"a": 1, "b": 2}), "in another order"),
         ([1, 1, 2], {1, 2}, "extra item 1"),
         (np.nan, 0.5, "is nan, but should be 0.5."),
         (np.inf, 1e308, "is inf"),

@@ -4,10 +4,8 @@ Values count and containers don't. Sizes are compared before contents, so the wo
 expected value however large the other is.
 """
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,10 +13,10 @@ import numpy as np
 from heldout.model.text import count
 from heldout.values.describe import describe
 from heldout.values.kinds import Kind, as_array, is_pandas, kind_of, plain
+from heldout.values.wording import ROOT, subject, unequal, wrong_kind, wrong_names, wrong_shape
 
 RTOL = 1e-6
 ATOL = 1e-9
-_ROOT = "result"
 
 
 def difference(
@@ -28,7 +26,7 @@ def difference(
     if got is None and expected is not None:
         return "The result is None. Is a return statement missing?"
     with np.errstate(all="ignore"):
-        return _Comparison(rtol, atol).values(got, expected, _ROOT)
+        return _Comparison(rtol, atol).values(got, expected, ROOT)
 
 
 def same(a: object, b: object) -> bool:
@@ -48,11 +46,14 @@ class _Comparison:
             case Kind.MISSING, Kind.MISSING:
                 return None
             case Kind.NUMBER, Kind.NUMBER:
-                return None if self.numbers(got, expected) else _unequal(got, expected, path)
+                return None if self.numbers(got, expected) else unequal(got, expected, path)
             case (Kind.TEXT, Kind.TEXT) | (Kind.OTHER, Kind.OTHER):
-                return None if got == expected else _unequal(got, expected, path)
+                return None if got == expected else unequal(got, expected, path)
             case Kind.FRAME, Kind.FRAME:
                 return self.frames(got, expected, path)
+            case Kind.SEQUENCE, Kind.SEQUENCE if _share_names(got, expected):
+                # Right values under each other's names are wrong.
+                return self.mappings(got, expected, path) or self.sequences(got, expected, path)
             case Kind.SEQUENCE | Kind.FRAME, Kind.SEQUENCE:
                 return self.sequences(got, expected, path)
             case Kind.SEQUENCE, Kind.FRAME if list(expected) == list(range(expected.shape[1])):
@@ -64,10 +65,10 @@ class _Comparison:
             case Kind.DRAWING, Kind.DRAWING:
                 return self.drawings(got, expected)
             case Kind.NUMBER | Kind.MISSING, Kind.NUMBER | Kind.MISSING:
-                return _unequal(got, expected, path)
+                return unequal(got, expected, path)
             case Kind.HANDLE, Kind.HANDLE:
-                return f"{_subject(path)} is an object, which cannot be compared by its value."
-        return _wrong_kind(got, expected, path)
+                return f"{subject(path)} is an object, which cannot be compared by its value."
+        return wrong_kind(got, expected, path)
 
     def numbers(self, got: Any, expected: Any) -> bool:
         if type(got) is type(expected) and got == expected:
@@ -96,7 +97,7 @@ class _Comparison:
         return exact | (np.abs(got - expected) <= allowed) | (np.isnan(got) & np.isnan(expected))
 
     def sequences(self, got: Any, expected: Any, path: str) -> str | None:
-        if problem := _wrong_shape(got, expected, path):
+        if problem := wrong_shape(got, expected, path):
             return problem
         got, expected = _unlabelled(got), _unlabelled(expected)
         got_numbers, numbers = _numbers(got), _numbers(expected)
@@ -110,7 +111,7 @@ class _Comparison:
             return None
         first = np.unravel_index(wrong.argmax(), wrong.shape)
         place = path + "".join(f"[{position}]" for position in first)
-        problem = _unequal(got_numbers[first], numbers[first], place)
+        problem = unequal(got_numbers[first], numbers[first], place)
         is_square = numbers.shape == (len(numbers),) * 2
         if is_square and self.close(got_numbers.T, numbers).all():
             return f"{problem} It is transposed: rows and columns are swapped."
@@ -122,14 +123,14 @@ class _Comparison:
 
     def frames(self, got: Any, expected: Any, path: str) -> str | None:
         if got.shape[1] > expected.shape[1] + 1000:
-            return f"{_subject(path)} has {got.shape[1]:,} columns instead of {expected.shape[1]}."
+            return f"{subject(path)} has {got.shape[1]:,} columns instead of {expected.shape[1]}."
         names, wanted = _labels(got.columns), _labels(expected.columns)
-        if problem := _wrong_names(names, wanted, "column", path):
+        if problem := wrong_names(names, wanted, "column", path):
             if any(name in wanted for name in _labels(got.index.names) if name not in names):
                 return f"{problem} The index is not a column: reset_index() makes it one."
             return problem
         if len(got) != len(expected):
-            return f"{_subject(path)} has {count(len(got), 'row')} instead of {len(expected)}."
+            return f"{subject(path)} has {count(len(got), 'row')} instead of {len(expected)}."
         # A stable sort pairs columns that share a name in their order.
         rank = {name: position for position, name in reversed(list(enumerate(wanted)))}
         ours = sorted(range(len(wanted)), key=lambda i: rank[wanted[i]])
@@ -142,9 +143,9 @@ class _Comparison:
 
     def mappings(self, got: Any, expected: Any, path: str) -> str | None:
         if len(got) > len(expected) + 1000:
-            return f"{_subject(path)} has {len(got):,} keys instead of {len(expected)}."
+            return f"{subject(path)} has {len(got):,} keys instead of {len(expected)}."
         keys, wanted = _labels(got.keys()), _labels(expected.keys())
-        if problem := _wrong_names(keys, wanted, "key", path):
+        if problem := wrong_names(keys, wanted, "key", path):
             return problem
         values = dict(zip(keys, (value for _, value in got.items()), strict=True))
         for key, (_, value) in zip(wanted, expected.items(), strict=True):
@@ -154,12 +155,12 @@ class _Comparison:
 
     def sets(self, got: Any, expected: Any, path: str) -> str | None:
         if len(got) > len(expected) + 1000:
-            return f"{_subject(path)} has {len(got):,} items instead of {len(expected)}."
-        return _wrong_names(_labels(got), _labels(expected), "item", path)
+            return f"{subject(path)} has {len(got):,} items instead of {len(expected)}."
+        return wrong_names(_labels(got), _labels(expected), "item", path)
 
     def drawings(self, got: Any, expected: Any) -> str | None:
         for (what, ours), (_, theirs) in zip(expected.contents(), got.contents(), strict=True):
-            if self.values(theirs, ours, _ROOT):
+            if self.values(theirs, ours, ROOT):
                 return f"The plot differs from the expected one in its {what}."
         return None
 
@@ -174,6 +175,16 @@ def _is_single(array: Any) -> bool:
 
 def _is_keyed(value: Any) -> bool:
     return kind_of(value) is Kind.MAPPING or is_pandas(value, "Series")
+
+
+def _share_names(got: Any, expected: Any) -> bool:
+    """Whether both are Series of the same distinct names. A numbered index says nothing."""
+    if not (is_pandas(got, "Series") and is_pandas(expected, "Series")):
+        return False
+    if len(got) != len(expected) or expected.index.dtype.kind != "O":
+        return False
+    names = set(_labels(expected.index))
+    return len(names) == len(expected) and names == set(_labels(got.index))
 
 
 def _unlabelled(value: Any) -> Any:
@@ -196,33 +207,6 @@ def _numbers(items: Any) -> Any:
     return None
 
 
-def _shape(value: Any) -> tuple[int, ...]:
-    """A list has a second dimension if its first rows agree on one."""
-    if getattr(value, "ndim", 1) > 1:
-        return tuple(value.shape)
-    rows = map(plain, islice(value, 100))
-    widths = {len(row) if kind_of(row) is Kind.SEQUENCE else -1 for row in rows}
-    return (len(value),) if len(widths) != 1 or -1 in widths else (len(value), widths.pop())
-
-
-def _wrong_shape(got: Any, expected: Any, path: str) -> str | None:
-    # Rows of a list are compared one by one, which finds their own differences.
-    if len(got) == len(expected) and getattr(got, "ndim", 1) == 1 == getattr(expected, "ndim", 1):
-        return None
-    shape, wanted = _shape(got), _shape(expected)
-    depth = min(len(shape), len(wanted))
-    if shape == wanted or (depth > 1 and shape[:depth] == wanted[:depth]):
-        return None
-    if len(got) != len(expected) and (len(shape + wanted) == 2 or isinstance(expected, tuple)):
-        return f"{_subject(path)} has {count(len(got), 'value')} instead of {len(expected)}."
-    problem = f"{_subject(path)} has shape {shape} instead of {wanted}."
-    if len(wanted) == 2 and shape == wanted[::-1]:
-        return f"{problem} It looks transposed: rows and columns are swapped."
-    if len(wanted) == 1 and shape in ((*wanted, 1), (1, *wanted)):
-        return f"{problem} It should be flat, with one dimension."
-    return problem
-
-
 def _labels(names: Collection[Any]) -> list[Any]:
     return [_label(name) for name in names]
 
@@ -239,43 +223,3 @@ def _label(name: Any) -> Any:
         return float(str(name)) if isinstance(name, np.float32) else float(f"{name:.12g}")
     is_hashable = kind in (Kind.NUMBER, Kind.TEXT, Kind.OTHER) or isinstance(name, frozenset)
     return name if is_hashable else f"<{kind}>"
-
-
-def _wrong_names(names: list[Any], wanted: list[Any], noun: str, path: str) -> str | None:
-    surplus = Counter(names)
-    surplus.subtract(wanted)
-    problems = []
-    for verb, found in (("lacks the", -surplus), ("has the extra", +surplus)):
-        if found:
-            listed = describe(set(found), 120).strip("{}")
-            problems.append(f"{verb} {noun}{'s' * (len(found) > 1)} {listed}")
-    return f"{_subject(path)} {' and '.join(problems)}." if problems else None
-
-
-def _subject(path: str) -> str:
-    return "The result" if path == _ROOT else path
-
-
-def _unequal(got: Any, expected: Any, path: str) -> str:
-    shown, wanted = describe(got, 80), describe(expected, 80)
-    if shown == wanted and isinstance(plain(got), float):
-        shown, wanted = repr(plain(got)), repr(plain(expected))
-    return f"{_subject(path)} is {shown}, but should be {wanted}."
-
-
-def _wrong_kind(got: Any, expected: Any, path: str) -> str:
-    kind, wanted = kind_of(got), kind_of(expected)
-    name = str(wanted)
-    if isinstance(expected, bool):
-        name = "True or False"
-    elif isinstance(expected, tuple):
-        name = f"a tuple of {count(len(expected), 'value')}"
-    elif wanted in (Kind.MISSING, Kind.OTHER):
-        name = describe(expected, 80)
-    found = describe(got, 80)
-    if kind in (Kind.TEXT, Kind.SET):
-        found = f"{kind} ({found})"
-    problem = f"{_subject(path)} should be {name}, but is {found}."
-    if kind is Kind.HANDLE and got.is_callable:
-        return f"{problem} Are the brackets of a call missing?"
-    return problem
