@@ -110,7 +110,7 @@ def test_the_second_of_two_tas_is_told(server, sign_in):
     second.goto(f"{server.base}assignments/{NAME}/students/{handle}")
     newest, oldest = second.locator("#history .row").all_inner_texts()
     assert "2 → 0" in newest and "ta-2" in newest
-    assert "none → 2" in oldest and "ta-1" in oldest
+    assert "not marked → 2" in oldest and "ta-1" in oldest
 
 
 def test_one_comment_serves_a_group(server, sign_in):

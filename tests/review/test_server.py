@@ -1,5 +1,9 @@
+import asyncio
+import shutil
 import socket
+import sqlite3
 import time
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
@@ -9,7 +13,9 @@ from support.reviewing import Client, Server
 
 from heldout.course.marks import read_marks
 from heldout.model.errors import HeldoutError, UsageError
+from heldout.review.keeper import ReportKeeper
 from heldout.review.server import run
+from heldout.review.watching import Settings
 from heldout.workflows.reporting import reports_are_current
 
 HOME = f"assignments/{NAME}/"
@@ -152,3 +158,40 @@ def test_a_resubmission_is_seen_without_a_restart(root):
         assert client.save(form, score=4).ok
         assert "Flagged" not in text(client.page(HOME))
         assert "confirmed" in text(student_page(client, "student-01").select_one("#history"))
+
+
+def test_an_edited_due_date_and_a_formgrader_comment_reach_the_reports(
+    root, gradebook, monkeypatch
+):
+    monkeypatch.chdir(root)
+    report = root / "feedback/student-01/week1/hw.html"
+    keeper = ReportKeeper(Settings(), gradebook)
+    asyncio.run(keeper.catch_up())
+
+    (root / "submitted/student-01/week1/timestamp.txt").write_text("2027-03-06 12:00 UTC")
+    with (root / "nbgrader_config.py").open("a") as config:
+        config.write('c.Heldout.due_dates = {"week1": "2027-03-05 23:59"}\n')
+        config.write('c.Heldout.timezone = "UTC"\nc.Heldout.late_percent_per_day = 10\n')
+    asyncio.run(keeper.catch_up())
+    assert "1 day late costs 10%" in report.read_text("utf-8")
+
+    with closing(sqlite3.connect(root / "gradebook.db")) as other, other:
+        other.execute("UPDATE comment SET manual_comment = 'From elsewhere.'")
+    asyncio.run(keeper.catch_up())
+    assert "From elsewhere." in report.read_text("utf-8")
+
+
+def test_a_report_that_cannot_be_written_is_told_and_tried_again(root, gradebook, monkeypatch):
+    monkeypatch.chdir(root)
+    shutil.rmtree(root / "feedback")
+    (root / "feedback").mkdir()
+    (root / "feedback/student-02").write_text("in the way")
+    keeper = ReportKeeper(Settings(), gradebook)
+    asyncio.run(keeper.catch_up())
+    assert "student-02" in keeper.problem
+    assert len(list(root.glob("feedback/*/*/hw.html"))) == 4
+
+    (root / "feedback/student-02").unlink()
+    asyncio.run(keeper.catch_up())
+    assert not keeper.problem
+    assert len(list(root.glob("feedback/*/*/hw.html"))) == 5

@@ -96,7 +96,7 @@ def shows_marks(report: Path, marks: Marks) -> bool:
     try:
         with report.open("rb") as file:
             return _fingerprint(marks).encode() in file.read(512)
-    except FileNotFoundError:
+    except OSError:
         return False
 
 

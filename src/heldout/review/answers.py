@@ -118,6 +118,7 @@ def student(desk: Desk, request: Request) -> Response:
         handle=request.path_params["handle"],
         rows=rows,
         titles={question[1:]: klass.title(question) for question in by_question},
+        automatic={question[1:] for question, one in by_question.items() if one.auto is not None},
         notebooks=sorted({*marks.not_graded, *(one.notebook for one in marks.marks)}),
         history=read_history(desk.gradebook, marks),
     )

@@ -13,6 +13,7 @@ from heldout.course.results import RESULTS_FILE, read_result
 from heldout.course.settings import Course
 from heldout.model.results import Exercise, Hint, Outcome, Result
 from heldout.reports.report import failed_checks
+from heldout.review.watching import file_stamp
 
 
 class Group(Struct):
@@ -53,7 +54,7 @@ class Class:
         has_changed = self._files.keys() != self.handed.keys()
         self._files = {who: self._files.get(who) or self._file(who) for who in self.handed}
         for student, file in self._files.items():
-            if file.stamp != (stamp := _stamp(file.path)):
+            if file.stamp != (stamp := file_stamp(file.path)):
                 file.result = read_result(self.course, self.name, student, notebooks=False)
                 file.stamp, has_changed = stamp, True
         if has_changed:
@@ -111,14 +112,6 @@ class Class:
                     mistake = found.setdefault((question, hint), Mistake(question, hint, group))
                     mistake.amount += len(group.students)
         return sorted(found.values(), key=lambda mistake: -mistake.amount)
-
-
-def _stamp(path: Path) -> object:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return None
-    return status.st_ino, status.st_mtime_ns
 
 
 def _way_of_failing(exercise: Exercise) -> object:

@@ -21,6 +21,7 @@ from heldout.reports.text import code_html, markdown_html
 from heldout.review.classes import Class
 from heldout.review.guard import Keys
 from heldout.review.keeper import ReportKeeper
+from heldout.review.watching import Settings
 
 WHO_COOKIE = "heldout-who"
 NAMES_COOKIE = "heldout-names"
@@ -30,9 +31,9 @@ _MARKER = re.compile(r"^.*(BEGIN|END) (SOLUTION|MARK SCHEME).*\n?", re.MULTILINE
 
 
 class Desk:
-    def __init__(self, course: Course, gradebook: Gradebook, keys: Keys, prefix: str) -> None:
-        self.course, self.gradebook, self.prefix = course, gradebook, prefix
-        self.keeper = ReportKeeper(course, gradebook)
+    def __init__(self, settings: Settings, gradebook: Gradebook, keys: Keys, prefix: str) -> None:
+        self.settings, self.gradebook, self.prefix = settings, gradebook, prefix
+        self.keeper = ReportKeeper(settings, gradebook)
         self._classes: dict[str, Class] = {}
         # The answer that each person has open, and since when.
         self._claims: dict[str, tuple[str, float]] = {}
@@ -47,6 +48,10 @@ class Desk:
             with_code=with_code,
             without_markers=lambda source: _MARKER.sub("", source),
         )
+
+    @property
+    def course(self) -> Course:
+        return self.settings.course
 
     def open_class(self, name: str) -> Class:
         if name not in self._classes:

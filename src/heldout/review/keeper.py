@@ -12,20 +12,22 @@ from heldout.course.gradebook import Gradebook
 from heldout.course.marks import read_marks
 from heldout.course.settings import Course
 from heldout.model.errors import HeldoutError
+from heldout.review.watching import Settings, gradebook_stamp
 from heldout.workflows.reporting import refresh_reports, reports_are_current
 from heldout.workflows.terminal import say_error
 
-SWEEP_SECONDS = 30
+SWEEP_SECONDS = 10
 # Long enough for a waiting request to be read and answered.
 PAUSE_SECONDS = 0.004
 
 
 class ReportKeeper:
-    def __init__(self, course: Course, gradebook: Gradebook) -> None:
-        self.course, self.gradebook = course, gradebook
+    def __init__(self, settings: Settings, gradebook: Gradebook) -> None:
+        self.settings, self.gradebook = settings, gradebook
         # Assignment and student, as an ordered set.
         self.waiting: dict[tuple[str, str], None] = {}
         self.problem = ""
+        self._swept: object = None
         self._wake = asyncio.Event()
 
     def add(self, name: str, students: Iterable[str]) -> None:
@@ -44,20 +46,28 @@ class ReportKeeper:
                     await self._write_waiting()
 
     async def catch_up(self) -> None:
-        self.problem = ""
-        for name in self.course.assignment_names():
-            with self._reporting_problems():
-                marks = read_marks(self.gradebook, self.course, name)
-                await asyncio.sleep(PAUSE_SECONDS)
-                self.add(name, [s for s in marks if not reports_are_current(self.course, marks[s])])
-            await asyncio.sleep(PAUSE_SECONDS)
+        with self._reporting_problems():
+            course = self.settings.course
+            state = course, gradebook_stamp(self.gradebook)
+            if self.problem or state != self._swept:
+                self.problem, self._swept = "", state
+                for name in course.assignment_names():
+                    await self._sweep(course, name)
         await self._write_waiting()
+
+    async def _sweep(self, course: Course, name: str) -> None:
+        marks = {}
+        with self._reporting_problems():
+            marks = read_marks(self.gradebook, course, name)
+        await asyncio.sleep(PAUSE_SECONDS)
+        self.add(name, [who for who in marks if not reports_are_current(course, marks[who])])
+        await asyncio.sleep(PAUSE_SECONDS)
 
     async def _write_waiting(self) -> None:
         while self.waiting:
             (name, student), _ = self.waiting.popitem()
             with self._reporting_problems():
-                refresh_reports(self.course, self.gradebook, name, [student])
+                refresh_reports(self.settings.course, self.gradebook, name, [student])
             await asyncio.sleep(PAUSE_SECONDS)
         self._wake.clear()
 

@@ -9,11 +9,13 @@ from contextlib import suppress
 import uvicorn
 
 from heldout.course.gradebook import open_gradebook
-from heldout.course.settings import load_course
 from heldout.model.errors import HeldoutError, UsageError
+from heldout.reports.text import markdown_html
 from heldout.review.app import build_app
 from heldout.review.desk import Desk
 from heldout.review.guard import Keys
+from heldout.review.keeper import ReportKeeper
+from heldout.review.watching import Settings
 from heldout.workflows.terminal import say
 
 HOST = "127.0.0.1"
@@ -23,11 +25,11 @@ def run(port: int | None, prefix: str) -> int:
     prefix = f"/{prefix.strip('/')}".rstrip("/")
     if not re.fullmatch(r"(/[\w@~-][\w@~.-]*)*", prefix, re.ASCII):
         raise UsageError(f"--prefix takes a plain URL path such as /review, not {prefix!r}.")
-    course = load_course()
-    with _listen(port or 0) as listener, open_gradebook(course) as gradebook:
+    settings = Settings()
+    with _listen(port or 0) as listener, open_gradebook(settings.course) as gradebook:
         port = listener.getsockname()[1]
         keys = Keys(port)
-        desk = Desk(course, gradebook, keys, prefix)
+        desk = Desk(settings, gradebook, keys, prefix)
         _warm_up(desk)
         config = uvicorn.Config(build_app(desk, keys), log_level="warning", ws="none")
         say(f"Open http://{HOST}:{port}{prefix}/?token={keys.token}")
@@ -35,8 +37,10 @@ def run(port: int | None, prefix: str) -> int:
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
         say("Bringing the reports up to date.")
-        asyncio.run(desk.keeper.catch_up())
-    return 1 if desk.keeper.problem else 0
+        # A new one sweeps everything, so also what an interruption left half done.
+        keeper = ReportKeeper(settings, gradebook)
+        asyncio.run(keeper.catch_up())
+    return 1 if keeper.problem else 0
 
 
 def _listen(port: int) -> socket.socket:
@@ -57,6 +61,7 @@ def _warm_up(desk: Desk) -> None:
         # Its own pages will say what is wrong with it.
         with suppress(HeldoutError):
             desk.open_class(name).mistakes()
+    markdown_html("$x$\n```python\nx\n```")
     for template in desk.templates.list_templates(extensions=["html"]):
         desk.templates.get_template(template)
     gc.freeze()

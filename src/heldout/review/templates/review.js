@@ -115,6 +115,18 @@ for (const button of all("[data-score]")) {
     button.blur();
   };
 }
+// Opening a student's mark brings the same exercise of their report into view.
+for (const line of all(".line")) {
+  line.ontoggle = () => {
+    for (const { contentWindow: frame } of line.open ? all("iframe") : []) {
+      const exercise = one(`[data-exercise="${CSS.escape(line.id)}"]`, frame.document);
+      if (!exercise) continue;
+      exercise.open = true;
+      frame.scrollTo(0, exercise.offsetTop - 8);
+    }
+  };
+}
+one("[aria-current=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
 one("#back").onclick = () => refusal.close();
 addEventListener("beforeunload", (event) => {
   if (!typedIn.size) return;
