@@ -11,7 +11,7 @@ from sqlalchemy import Column, Connection, Integer, String, Table, text
 from heldout.course.digests import digest
 from heldout.course.gradebook import TABLES, Gradebook
 from heldout.course.history import Event, now, record
-from heldout.course.marks import GRADES, SUBMITTED
+from heldout.course.marks import SUBMITTED
 
 
 class Question(NamedTuple):
@@ -85,7 +85,9 @@ _COMMENTED_CELL = text("""
 """)
 _ENTRIES = f"""
     SELECT sa.student_id, sa.id, g.id, sn.id, COALESCE(gc.max_score, tc.max_score), g.auto_score,
-        g.manual_score, c.manual_comment, g.needs_manual_grade, f.flag, f.answer {GRADES}
+        g.manual_score, c.manual_comment, g.needs_manual_grade, f.flag, f.answer {SUBMITTED}
+    JOIN base_cell b ON b.notebook_id = n.id
+    JOIN grade g ON g.cell_id = b.id AND g.notebook_id = sn.id
     LEFT JOIN grade_cells gc ON gc.id = b.id
     LEFT JOIN task_cells tc ON tc.id = b.id
     LEFT JOIN heldout_basis f ON f.id = g.id
