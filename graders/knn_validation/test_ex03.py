@@ -68,7 +68,9 @@ def test_mark(student):
     """Marks the best k."""
     for k_values, accuracies, best_k in WINDOWS:
         drawing = draw_window(student, k_values, accuracies, best_k)
-        assert drawing.marks(best_k), f"No vertical line or marker singles out k = {best_k}."
+        assert drawing.marks(best_k, max(accuracies)), (
+            f"No vertical line, and no marker on the curve, singles out k = {best_k}."
+        )
 
 
 @plot

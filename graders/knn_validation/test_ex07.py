@@ -17,7 +17,7 @@ def test_table(compare, rows):
 @exercise
 def test_training_error(compare, rows):
     """The training error is the error rate on the rows that the model was fitted on."""
-    compare.using(part="train_error")("error_curves", *rows(71, seed=3), *rows(30, seed=4), [2, 9])
+    compare.using(part="train_error")("error_curves", *rows(71, seed=3), *rows(30, seed=4), [2, 17])
 
 
 @exercise

@@ -1,8 +1,9 @@
-"""Runs the course's own notebooks in this process, to check what they teach."""
+"""The course's own assignments, for tests of what they teach and how they are graded."""
 
 import contextlib
 import io
 import json
+import shutil
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,12 +11,28 @@ from types import SimpleNamespace
 import matplotlib.pyplot as plt
 
 from heldout.model.assignment import SKIP_TAG
+from heldout.notebooks.reading import parse_notebook
+from heldout.notebooks.source import read_source
 
 COURSE = Path(__file__).parents[2]
 
 
 def source_path(name):
     return COURSE / "source" / name / f"{name}.ipynb"
+
+
+def read_lesson(name):
+    """The instructor's notebook, paired with the release that is committed."""
+    released = (COURSE / "release" / name / f"{name}.ipynb").read_bytes()
+    return read_source(source_path(name), parse_notebook(released, name))
+
+
+def copy_course(root, name):
+    """A course in `root` with that one assignment, as a fresh clone has it but for the release."""
+    for folder in ["source", "graders"]:
+        shutil.copytree(COURSE / folder / name, root / folder / name)
+    shutil.copy(COURSE / "nbgrader_config.py", root)
+    return root
 
 
 def run_lesson(name, optional=()):
