@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from support.building import heldout, submit, write_notebook
-from support.courses import WRONG, contents, grades, mark, nbgrader, small_course, work
+from support.building import heldout, locked, make_course, submit, test_cell, write_notebook
+from support.courses import WRONG, contents, grades, mark, nbgrader, small_course, source, work
 
 from heldout.course.settings import HOOKS
 
@@ -94,3 +94,38 @@ def test_the_exchange_round_trip(tmp_path):
     assert (marks["ex1"][0], marks["essay"]) == (2, (0, None, False))
     (returned,) = home.glob("hw/feedback/*/hw.html")
     assert returned.read_bytes() == (root / "feedback" / student / "hw/hw.html").read_bytes()
+
+
+AUTOTESTS = """
+python3:
+  setup: ""
+  dispatch: "type({{snippet}})"
+  normalize: "str({{snippet}})"
+  check: 'assert {{snippet}} == "{{value}}"'
+  templates:
+    default:
+      - test: "{{snippet}}"
+        fail: "wrong"
+"""
+
+
+def test_takes_over_a_course_that_nbgrader_has_graded(tmp_path):
+    task = locked("task", "Tidy up.") | {"cell_type": "markdown"}
+    del task["outputs"], task["execution_count"]
+    task["metadata"]["nbgrader"] |= {"task": True, "points": 2}
+    generated = test_cell("generated", "### AUTOTEST double(3)", 1)
+    files = {"autotests.yml": AUTOTESTS}
+    root = make_course(tmp_path, "hw", {"hw": source(extra=[task, generated])}, files=files)
+    run(root, "generate_assignment", "hw")
+    released = (root / "release/hw/hw.ipynb").read_text()
+    submit(
+        root, "a", "hw", {"hw.ipynb": released.replace("raise NotImplementedError()", "return 4")}
+    )
+    run(root, "autograde", "hw")
+    mark(root, "a", "task", 1.5, "Mostly.")
+    before = grades(root)
+    assert (before["a"]["ex1"][0], before["a"]["generated"][0]) == (4, 0)
+
+    assert heldout(root, "grade", "hw").returncode == 0
+    assert grades(root) == before
+    assert "Mostly." in (root / "feedback/a/hw/hw.html").read_text()

@@ -1,3 +1,4 @@
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from support.building import make_course, notebook, submit, test_cell, write_not
 from support.courses import small_course, source, work
 
 from heldout.course.assignment import load_assignment
+from heldout.course.files import replace
 from heldout.course.settings import HOOKS, load_course
 from heldout.model.errors import HeldoutError, UsageError
 
@@ -118,3 +120,10 @@ def test_compiles_with_the_courses_delimiters_and_header(tmp_path):
     assert cells["ex1_answer"].released == "def double(x):\n    pass"
     assert (cells["ex3"].released, "assert 2" in cells["ex3"].source) == ("assert 1", True)
     assert assignment.editable_files == ("mine.py",)
+
+
+def test_a_shared_course_gets_files_that_the_group_can_replace(tmp_path):
+    course = course_with(tmp_path, "c.CourseDirectory.groupshared = True")
+    folder = course.folder(course.feedback, "hw", "a")
+    replace(course, folder, {"hw.html": b""})
+    assert all(path.stat().st_mode & stat.S_IWGRP for path in (folder, folder / "hw.html"))

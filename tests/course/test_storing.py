@@ -11,7 +11,7 @@ from support.courses import gradebook, grades, mark, nbgrader, small_course, sou
 from heldout.course.assignment import load_assignment
 from heldout.course.gradebook import open_gradebook, transaction
 from heldout.course.layout import align_gradebook
-from heldout.course.marks import clear_flag, read_marks
+from heldout.course.marks import read_marks
 from heldout.course.retiring import count_retired
 from heldout.course.settings import load_course
 from heldout.course.storing import Record, store_result
@@ -113,8 +113,7 @@ def test_an_override_is_flagged_when_the_automatic_score_moves(root):
     assert flags(root) == {}
     store(root, ex1=1)
     assert "from 4 to 1" in flags(root)["ex1"]
-    with open_gradebook(load_course(root)) as book, transaction(book):
-        clear_flag(book, "hw", "a", "hw", "ex1")
+    mark(root, "a", "ex1", 3)
     assert (flags(root), grades(root)["a"]["ex1"]) == ({}, (1, 3, False))
 
 

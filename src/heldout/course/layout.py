@@ -22,6 +22,7 @@ from heldout.course.rows import (
     SOURCE_CELL,
     SUBMITTED_ASSIGNMENT,
     SUBMITTED_NOTEBOOK,
+    find,
     insert,
     put,
 )
@@ -73,12 +74,12 @@ def add_missing_rows(connection: Connection, layout: Layout, submission_id: str)
     ids = {}
     for name, notebook in layout.notebooks.items():
         key = {"assignment_id": submission_id, "notebook_id": notebook.id}
-        known = connection.scalar(select(SUBMITTED_NOTEBOOK.c.id).filter_by(**key))
-        ids[name] = known or insert(connection, SUBMITTED_NOTEBOOK, key)
+        known = find(connection, SUBMITTED_NOTEBOOK, key)
+        ids[name] = known["id"] if known else insert(connection, SUBMITTED_NOTEBOOK, key)
         for table, cells in ((GRADE, notebook.graded), (COMMENT, notebook.commented)):
             missing = set(cells.values())
             if known:
-                present = select(table.c.cell_id).filter_by(notebook_id=known)
+                present = select(table.c.cell_id).filter_by(notebook_id=ids[name])
                 missing -= set(connection.scalars(present.where(table.c.cell_id.in_(missing))))
             if missing:
                 rows = [{"cell_id": cell, "notebook_id": ids[name]} for cell in missing]
@@ -91,7 +92,7 @@ def _align_notebook(
 ) -> NotebookLayout:
     key = {"name": notebook.name, "assignment_id": layout.id}
     kernel = {"kernelspec": json.dumps(notebook.metadata.get("kernelspec", {}), sort_keys=True)}
-    is_new = connection.scalar(select(NOTEBOOK.c.id).filter_by(**key)) is None
+    is_new = find(connection, NOTEBOOK, key) is None
     aligned = NotebookLayout(put(connection, NOTEBOOK, key, kernel), changed=is_new)
     wanted = {(c.grade_id, kind): c for c in notebook.cells for kind in _kinds(c)}
     known = {}

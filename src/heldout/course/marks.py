@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from functools import cache
+from operator import attrgetter
 
-from sqlalchemy import TextClause, text
+from sqlalchemy import TextClause, bindparam, text
 
 from heldout.course.gradebook import Gradebook
 from heldout.course.lateness import read_lateness
@@ -17,28 +18,27 @@ SUBMITTED = """
     JOIN submitted_notebook sn ON sn.assignment_id = sa.id
     JOIN notebook n ON n.id = sn.notebook_id
 """
-# Going by the cells lets the database use the one index that nbgrader has on `grade`.
-GRADES = f"""{SUBMITTED}
-    JOIN base_cell b ON b.notebook_id = n.id
-    JOIN grade g ON g.cell_id = b.id AND g.notebook_id = sn.id
-"""
 _NOTEBOOKS = f"""
-    SELECT sa.student_id, s.first_name, s.last_name, n.name, r.not_graded {SUBMITTED}
+    SELECT sn.id, sa.student_id, s.first_name, s.last_name, n.name, r.not_graded {SUBMITTED}
     JOIN student s ON s.id = sa.student_id
     LEFT JOIN heldout_result r ON r.id = sn.id
 """
-_MARKS = f"""
-    SELECT sa.student_id, n.name, b.name, COALESCE(gc.max_score, tc.max_score), g.auto_score,
-        g.manual_score, g.extra_credit, g.needs_manual_grade, f.flag {GRADES}
+_CELLS = """
+    SELECT b.id, n.name, b.name, COALESCE(gc.max_score, tc.max_score) FROM assignment a
+    JOIN notebook n ON n.assignment_id = a.id
+    JOIN base_cell b ON b.notebook_id = n.id
     LEFT JOIN grade_cells gc ON gc.id = b.id
     LEFT JOIN task_cells tc ON tc.id = b.id
-    LEFT JOIN heldout_basis f ON f.id = g.id
 """
-_COMMENTS = f"""
-    SELECT sa.student_id, n.name, b.name, c.manual_comment {SUBMITTED}
-    JOIN base_cell b ON b.notebook_id = n.id
-    JOIN comment c ON c.cell_id = b.id AND c.notebook_id = sn.id AND c.manual_comment <> ''
+_GRADES = """
+    SELECT notebook_id, cell_id, auto_score, manual_score, extra_credit,
+        CASE WHEN needs_manual_grade AND (manual_score IS NOT NULL OR extra_credit <> 0)
+        THEN (SELECT flag FROM heldout_basis f WHERE f.id = grade.id) END
+    FROM grade WHERE
 """
+_COMMENTS = (
+    "SELECT notebook_id, cell_id, manual_comment FROM comment WHERE manual_comment <> '' AND"
+)
 
 
 @cache
@@ -47,54 +47,52 @@ def of_assignment(query: str, one_student: bool = False) -> TextClause:
     return text(f"{query} WHERE a.name = :name{only}")
 
 
+@cache
+def _of_cells(query: str, one_student: bool) -> TextClause:
+    """Going by the cells uses the one index that nbgrader has on grades and comments."""
+    columns = ["cell_id", "notebook_id"] if one_student else ["cell_id"]
+    statement = text(f"{query} " + " AND ".join(f"{name} IN :{name}" for name in columns))
+    return statement.bindparams(*(bindparam(name, expanding=True) for name in columns))
+
+
 def read_marks(
     gradebook: Gradebook, course: Course, name: str, student: str | None = None
 ) -> dict[str, Marks]:
     """By student id, for all who have a submission in the gradebook or for the one."""
-    connection = gradebook.db.connection()
-    notebooks, grades, comments = (
-        of_assignment(query, student is not None) for query in (_NOTEBOOKS, _MARKS, _COMMENTS)
-    )
-    keys = {"name": name, "student": student}
-    said = {(who, nb, cell): note for who, nb, cell, note in connection.execute(comments, keys)}
+    execute, is_one = gradebook.db.connection().execute, student is not None
+    notebooks = execute(of_assignment(_NOTEBOOKS, is_one), {"name": name, "student": student}).all()
+    cells = {row[0]: row[1:] for row in execute(of_assignment(_CELLS), {"name": name})}
+    ids = {"cell_id": list(cells), "notebook_id": [row[0] for row in notebooks]}
+
+    comments: dict[str, dict[str, str]] = defaultdict(dict)
+    for submitted, cell, comment in execute(_of_cells(_COMMENTS, is_one), ids).all():
+        comments[submitted][cells[cell][1]] = comment
     marks = defaultdict(list)
-    for who, nb, cell, points, auto, manual, extra, open_, flag in connection.execute(grades, keys):
-        flag = flag if flag and open_ and (manual is not None or extra) else ""
-        comment = said.pop((who, nb, cell), "")
-        marks[who].append(Mark(nb, cell, points, auto, manual, extra or 0, comment, flag))
+    for submitted, cell, auto, manual, extra, flag in execute(_of_cells(_GRADES, is_one), ids):
+        notebook, grade_id, points = cells[cell]
+        comment = comments[submitted].pop(grade_id, "")
+        mark = Mark(notebook, grade_id, points, auto, manual, extra or 0, comment, flag or "")
+        marks[submitted].append(mark)
 
-    cell_comments: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)
-    for (who, nb, cell), comment in sorted(said.items()):
-        cell_comments[who].setdefault(nb, {})[cell] = comment
+    by_student = defaultdict(list)
+    for submitted, who, first, last, notebook, reason in notebooks:
+        by_student[who].append((notebook, submitted, reason, " ".join(filter(None, (first, last)))))
+    lateness = read_lateness(gradebook, course, name, list(by_student))
 
-    names: dict[str, str] = {}
-    not_graded: dict[str, dict[str, str]] = defaultdict(dict)
-    for who, first, last, notebook, reason in connection.execute(notebooks, keys):
-        names[who] = " ".join(filter(None, (first, last)))
-        if reason is not None and not _is_marked_by_hand(marks[who], notebook):
-            not_graded[who][notebook] = reason
-    lateness = read_lateness(gradebook, course, name, list(names))
-    return {
-        who: Marks(
-            student=who,
-            assignment=name,
-            marks=tuple(sorted(marks[who], key=lambda mark: (mark.notebook, mark.grade_id))),
-            name=names[who],
-            not_graded=not_graded[who],
-            lateness=lateness.get(who, Lateness()),
-            cell_comments=cell_comments[who],
-        )
-        for who in sorted(names)
-    }
+    def marks_of(who: str) -> Marks:
+        own, not_graded, cell_comments = [], {}, {}
+        for notebook, submitted, reason, _ in sorted(by_student[who]):
+            own += sorted(marks[submitted], key=attrgetter("grade_id"))
+            if reason is not None and not _is_marked_by_hand(marks[submitted]):
+                not_graded[notebook] = reason
+            if comments[submitted]:
+                cell_comments[notebook] = comments[submitted]
+        shown, late = by_student[who][0][-1], lateness.get(who, Lateness())
+        return Marks(who, name, tuple(own), shown, not_graded, late, cell_comments)
+
+    return {who: marks_of(who) for who in sorted(by_student)}
 
 
-def _is_marked_by_hand(marks: list[Mark], notebook: str) -> bool:
+def _is_marked_by_hand(marks: list[Mark]) -> bool:
     """Staff can settle a notebook that cannot be graded by giving each of its marks."""
-    own = [mark for mark in marks if mark.notebook == notebook]
-    return all(mark.manual is not None and not mark.flag for mark in own)
-
-
-def clear_flag(gradebook: Gradebook, name: str, student: str, notebook: str, grade_id: str) -> None:
-    """Records that a person has looked at a flagged mark and keeps it. The caller commits."""
-    grade = gradebook.find_grade(grade_id, notebook, name, student)
-    grade.needs_manual_grade = grade.manual_score is None and grade.auto_score is None
+    return all(mark.manual is not None and not mark.flag for mark in marks)

@@ -1,9 +1,11 @@
 """nbgrader's tables, for statements that its objects would make slow or commit halfway."""
 
 from collections.abc import Mapping
+from functools import cache
+from typing import Any
 
 from nbgrader import api
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, RowMapping, Select, Table, bindparam
 
 ASSIGNMENT: Table = api.Assignment.__table__
 NOTEBOOK: Table = api.Notebook.__table__
@@ -28,9 +30,19 @@ def insert(connection: Connection, table: Table, values: Values) -> str:
     return str(row.get("id"))
 
 
+@cache
+def _lookup(table: Table, columns: tuple[str, ...]) -> Select[Any]:
+    """Building a statement takes longer than running it."""
+    return table.select().filter_by(**{column: bindparam(column) for column in columns})
+
+
+def find(connection: Connection, table: Table, key: Values) -> RowMapping | None:
+    return connection.execute(_lookup(table, tuple(key)), key).mappings().first()
+
+
 def put(connection: Connection, table: Table, key: Values, values: Values) -> str:
     """Makes the row with that key hold the values, writing only if it does not. Returns its id."""
-    row = connection.execute(table.select().filter_by(**key)).mappings().first()
+    row = find(connection, table, key)
     if row is None:
         return insert(connection, table, {**key, **values})
     if any(row[column] != value for column, value in values.items()):

@@ -91,13 +91,15 @@ class Course:
             raise UsageError(f"{self.source} has no assignment called {name!r}. {known}")
 
     def _format(self, step: Path, name: str, student: str) -> str:
-        inside = step.relative_to(self.root) if step.is_relative_to(self.root) else step
+        # As text, because pathlib's cost shows in a class of a thousand.
+        root = f"{self.root}{os.sep}"
+        inside = str(step).removeprefix(root)
         path = self.structure.format(nbgrader_step=inside, assignment_id=name, student_id=student)
-        return str(self.root / path)
+        return path if os.path.isabs(path) else root + path  # noqa: PTH117
 
     def _matching(self, pattern: str) -> list[str]:
         """The names that make a folder of the pattern when put in place of its NUL."""
-        before, _, after = pattern.partition("\0")
+        before, _, after = os.path.normpath(pattern).partition("\0")
         paths = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}/")  # noqa: PTH207
         names = (path.removeprefix(before).removesuffix(f"{after}/") for path in paths)
         return sorted(name for name in names if _NAME.fullmatch(name))

@@ -4,14 +4,15 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 from nbgrader.utils import parse_utc
 from sqlalchemy import Connection, Row, bindparam
 
 from heldout.course.digests import digest
 from heldout.course.gradebook import BASES, RESULTS
 from heldout.course.layout import Layout, add_missing_rows
-from heldout.course.marks import GRADES, of_assignment
-from heldout.course.rows import COMMENT, GRADE, STUDENT, SUBMITTED_ASSIGNMENT, put
+from heldout.course.marks import SUBMITTED, of_assignment
+from heldout.course.rows import COMMENT, GRADE, STUDENT, SUBMITTED_ASSIGNMENT, find, put
 from heldout.course.submissions import TIMESTAMP
 from heldout.model.assignment import Json, Submission
 from heldout.model.results import Exercise, NotebookResult, Outcome, Result
@@ -19,7 +20,9 @@ from heldout.model.text import number
 
 _BEFORE = f"""
     SELECT n.name AS notebook, b.name AS grade_id, b.type, g.id, g.auto_score, g.manual_score,
-        g.extra_credit, g.needs_manual_grade, f.answer, f.auto, f.flag, r.submission {GRADES}
+        g.extra_credit, g.needs_manual_grade, f.answer, f.auto, f.flag, r.submission {SUBMITTED}
+    JOIN base_cell b ON b.notebook_id = n.id
+    JOIN grade g ON g.cell_id = b.id AND g.notebook_id = sn.id
     LEFT JOIN heldout_basis f ON f.id = g.id
     LEFT JOIN heldout_result r ON r.id = sn.id
 """
@@ -52,7 +55,7 @@ def store_result(
 ) -> None:
     put(connection, STUDENT, {"id": result.student}, {})
     key = {"assignment_id": layout.id, "student_id": result.student}
-    earlier = connection.execute(SUBMITTED_ASSIGNMENT.select().filter_by(**key)).first()
+    earlier = find(connection, SUBMITTED_ASSIGNMENT, key)
     timestamp = read_timestamp(submission)
     submission_id = put(connection, SUBMITTED_ASSIGNMENT, key, {"timestamp": timestamp})
     notebook_ids = add_missing_rows(connection, layout, submission_id)
@@ -65,7 +68,7 @@ def store_result(
         is_new_work = (
             before.submission != record.submission
             if before.submission
-            else earlier is not None and earlier.timestamp != timestamp
+            else earlier is not None and earlier["timestamp"] != timestamp
         )
         exercise = exercises.get((before.notebook, before.grade_id))
         basis = _basis(before, exercise, is_new_work)
@@ -78,8 +81,7 @@ def store_result(
         comment for nb in result.notebooks for comment in _comments(layout, nb, notebook_ids)
     ]
     results = [
-        {"id": notebook_ids[nb.name], "not_graded": nb.not_graded}
-        | {field: getattr(record, field) for field in record.__struct_fields__}
+        {"id": notebook_ids[nb.name], "not_graded": nb.not_graded, **asdict(record)}
         for nb in result.notebooks
     ]
     for statement, rows in (
