@@ -30,5 +30,5 @@ def test_any_labels(compare):
 
 def test_ties(compare):
     """Gives a tied vote to the smallest of the tied labels."""
-    for labels in ([5, 3, 0, 3, 5], [1, 4, 4, 1], [8, 7, 9], [8, 8, 7, 7]):
+    for labels in ([8, 7, 9], [5, 3, 0, 3, 5], [1, 4, 4, 1], [8, 8, 7, 7]):
         compare("majority_vote", np.array(labels))
