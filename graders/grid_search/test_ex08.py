@@ -16,7 +16,7 @@ def test_best_k(compare, draw):
 
 
 def test_test_set_has_no_say(compare, draw):
-    """The test set has no say in the choice of k or in its validation accuracy."""
+    """Finds the right k and validation accuracy, whatever the test set holds."""
     X_test, y_test = draw(45, 1)
     for part, seed in enumerate(SEEDS):
         compare.using(part=part).unaffected(
