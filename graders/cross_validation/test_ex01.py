@@ -20,6 +20,6 @@ def test_other_kinds(compare, student):
     """Raises ValueError for any other kind, and only then."""
     y = np.array([2, 9, 2, 5])
     compare("baseline_guess", y, "regression")
-    for kind in ("clustering", "ranking"):
+    for kind in ("clustering", "association", "survival"):
         with pytest.raises(ValueError):
             student.baseline_guess(y, kind)
