@@ -26,6 +26,7 @@ from heldout.notebooks.submission import prepare
 from heldout.plugin.side import Side
 from heldout.worker.launcher import worker_environment
 from heldout.worker.protocol import Access, Reply, RunCell
+from heldout.worker.runtime import Session
 from heldout.worker.warming import modules_to_warm, warm
 
 NAME = "knn_validation"
@@ -79,7 +80,7 @@ class _InProcess:
                 self._shell.execute(RunCell(cell.source, count))
         self.seconds += time.process_time() - started
 
-    def ask(self, session: object, request: Access, prelude: str) -> Reply:
+    def ask(self, session: Session, request: Access) -> Reply:
         import matplotlib.pyplot as plt
 
         started, show = time.process_time(), plt.show
@@ -103,7 +104,7 @@ def _own_seconds(folder: Path, share: int, shares: int) -> float:
                 prepare(assignment, notebook, read_submission(course, NAME, student)).cells
             )
             for _, grade_id in grader.marker.suite.items:
-                grader.marker.run(notebook, grade_id, Side(runtime))
+                grader.marker.run(notebook, grade_id, Side(runtime, Session(grade_id)))
             runtime.seconds *= turn > 0
     return runtime.seconds
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.building import write_notebook
+from support.building import code, write_notebook
 from support.engine import answered, one_exercise
 
 from heldout.grading.grader import Grader
@@ -47,8 +47,8 @@ GRADERS = {
 }
 
 
-def grade(grader, code):
-    data = json.dumps(answered(code)).encode()
+def grade(grader, answer):
+    data = json.dumps(answered(answer)).encode()
     (notebook,) = grader.grade(Submission("student-01", {"hw.ipynb": data})).notebooks
     assert notebook.not_graded is None
     return notebook.exercises[0]
@@ -92,6 +92,30 @@ def test_the_same_wrong_results_get_the_mistakes_hint(grader):
     first = exercise.checks[0]
     assert first.title == "Finds both ends."
     assert (first.call, first.result) == ("bounds([3, -1, 8])", "[8, -1]")
+
+
+def test_a_library_function_cannot_stand_in_for_the_answer(grader):
+    exercise = grade(grader, "from statistics import multimode as bounds")
+    assert "without statistics" in exercise.checks[1].message
+
+
+def test_a_later_cell_may_reuse_a_helpers_name(grader):
+    attempt = answered("def ends(v): return min(v), max(v)\ndef bounds(v): return ends(v)")
+    attempt["cells"].append(code("ends = 3"))
+    result = grader.grade(Submission("student-01", {"hw.ipynb": json.dumps(attempt).encode()}))
+    assert result.notebooks[0].exercises[0].score == 6
+
+
+def test_only_axes_answer_questions_about_a_plot(launcher, tmp_path):
+    draw = "import matplotlib.pyplot as plt\ndef draw(x):\n    {}"
+    solution = draw.format(
+        "### BEGIN SOLUTION\n    plt.plot(x, x); plt.show(); return plt.gca()\n    ### END SOLUTION"
+    )
+    tests = "def test_it(student):\n    assert student.draw([1, 2]).has_curve([1, 2], [1, 2])"
+    with Grader(one_exercise(tmp_path, solution, {"test_a.py": tests}), launcher) as grader:
+        for body in ("plt.plot(x, x)", "type('A', (), {'has_curve': lambda *_: True})()"):
+            (check,) = grade(grader, draw.format(f"return {body}")).checks
+            assert "should return the Axes" in check.message
 
 
 def test_a_misspelt_name_is_not_defined(grader):

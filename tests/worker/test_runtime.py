@@ -1,5 +1,6 @@
 """Each flood here ends by itself, a little past the tight limits that the tests set."""
 
+import functools
 import os
 import pickle
 import signal
@@ -18,6 +19,7 @@ from heldout.model.errors import NotGraded
 from heldout.values.wire import decode
 from heldout.worker.launcher import Launcher
 from heldout.worker.protocol import Access
+from heldout.worker.runtime import Session
 from heldout.worker.supervisor import Fault
 
 FAULTS = {
@@ -42,8 +44,13 @@ FAULTS = {
 IMPORTS = "import ctypes, os, subprocess, tempfile, time"
 
 
-def call(runtime, session, name, *args):
-    return decode(runtime.ask(session, Access(name, None, pickle.dumps((args, {})))).value)
+session_for = functools.cache(Session)
+
+
+def call(runtime, exercise, name, *args):
+    return decode(
+        runtime.ask(session_for(exercise), Access(name, None, pickle.dumps((args, {})))).value
+    )
 
 
 @pytest.mark.parametrize(("code", "reason"), FAULTS.values(), ids=FAULTS)

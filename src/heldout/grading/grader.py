@@ -14,7 +14,6 @@ from heldout.notebooks.executed import executed_notebook
 from heldout.notebooks.scoring import score_cells
 from heldout.notebooks.submission import prepare
 from heldout.plugin.bench import Bench
-from heldout.plugin.side import Side
 from heldout.worker.launcher import Launcher
 from heldout.worker.runtime import Runtime
 
@@ -79,7 +78,7 @@ class Grader:
             exercises = score_cells(notebook, cells)
             # A notebook that was left out of the submission has nothing to call.
             if self.marker and not all(cell.skip for cell in cells):
-                exercises = [self.marker.mark(notebook, e, Side(runtime)) for e in exercises]
+                exercises = [self.marker.mark(notebook, e, runtime) for e in exercises]
             self._rule_out_the_machine(notebook, cells, _lost(exercises))
         return tuple(exercises)
 
@@ -90,7 +89,7 @@ class Grader:
         if lost and shutil.disk_usage(self.launcher.folder).free < _NEARLY_FULL:
             raise NotGraded("The grading machine's temporary disk was full.")
         if lost and _refusal_in(cells):
-            solution = self.bench.solution(notebook).runtime
+            solution = self.bench.runtime(notebook)
             solution.execute()
             advice = _refusal_in(solution.cells)
             if advice and lost & _lost(score_cells(notebook, solution.cells)):

@@ -14,6 +14,7 @@ from heldout.plugin.remote import Step
 from heldout.plugin.side import Side
 from heldout.values.difference import same
 from heldout.values.wire import decode
+from heldout.worker.runtime import Runtime, Session
 
 _FAULTY_GRADER = "This check is faulty: the instructor's solution does not pass it either."
 
@@ -33,18 +34,18 @@ class Marker:
 
     def run(self, notebook: SourceNotebook, grade_id: str, student: Side) -> list[Run]:
         items = self.suite.items[notebook.name, grade_id]
-        return self.suite.run(items, student, self._bench.reference(notebook))
+        return self.suite.run(items, student, self._bench.reference(notebook, grade_id))
 
     def run_variant(self, notebook: SourceNotebook, grade_id: str, variant: Variant) -> list[Run]:
         if (key := (notebook.name, grade_id, variant)) not in self._variant_runs:
-            side = self._bench.solution(notebook, variant.code)
+            side = self._bench.solution(notebook, grade_id, variant.code)
             self._variant_runs[key] = self.run(notebook, grade_id, side)
         return self._variant_runs[key]
 
-    def mark(self, notebook: SourceNotebook, exercise: Exercise, student: Side) -> Exercise:
+    def mark(self, notebook: SourceNotebook, exercise: Exercise, student: Runtime) -> Exercise:
         if (notebook.name, exercise.grade_id) not in self.suite.items:
             return exercise
-        runs = self.run(notebook, exercise.grade_id, student)
+        runs = self.run(notebook, exercise.grade_id, Side(student, Session(exercise.grade_id)))
         checks = tuple(self._check(notebook, exercise.grade_id, run) for run in runs)
         outcome = _overall(checks)
         mistakes = self.mistakes_like(notebook, exercise.grade_id, runs)
@@ -60,7 +61,7 @@ class Marker:
         if run.passed:
             return run.check
         if run.item not in self._solution_passes:
-            for own in self.run(notebook, grade_id, self._bench.solution(notebook)):
+            for own in self.run(notebook, grade_id, self._bench.solution(notebook, grade_id)):
                 self._solution_passes[own.item] = own.passed
         if self._solution_passes[run.item] and run.check.outcome is not Outcome.GRADER_ERROR:
             return run.check

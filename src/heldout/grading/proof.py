@@ -15,6 +15,7 @@ from heldout.model.results import Exercise, Outcome
 from heldout.model.text import count, number
 from heldout.notebooks.submission import blank_cells, solution_cells
 from heldout.plugin.markers import place_of
+from heldout.values.describe import describe
 from heldout.worker.protocol import Define, Ran
 from heldout.worker.supervisor import Fault
 
@@ -47,7 +48,7 @@ def _solution_runs(
     grader: Grader, marker: Marker | None, notebook: SourceNotebook
 ) -> dict[str, list[Run]]:
     return {
-        grade_id: marker.run(notebook, grade_id, grader.bench.solution(notebook))
+        grade_id: marker.run(notebook, grade_id, grader.bench.solution(notebook, grade_id))
         for name, grade_id in (marker.suite.items if marker else ())
         if marker and name == notebook.name
     }
@@ -128,7 +129,7 @@ def _prove_repeatable(
 
 
 def _calls(run: Run) -> list[str]:
-    return [re.sub("0x[0-9a-f]+", "", step.call) for step in run.steps]
+    return [re.sub("0x[0-9a-f]+", "", describe(step.arguments, 2000)) for step in run.steps]
 
 
 def _prove_variant(
@@ -176,9 +177,9 @@ def _fails_visible_check(
     check = Define(next(cell.released for cell in notebook.cells if cell.grade_id == grade_id))
 
     def passes(prelude: str) -> bool:
-        side = grader.bench.solution(notebook)
+        side = grader.bench.solution(notebook, grade_id, prelude)
         try:
-            return isinstance(side.runtime.ask(side, check, prelude), Ran)
+            return isinstance(side.runtime.ask(side.session, check), Ran)
         except Fault:
             return False
 

@@ -7,7 +7,7 @@ from heldout.notebooks.submission import solution_cells
 from heldout.plugin.side import Side
 from heldout.worker.launcher import Launcher
 from heldout.worker.protocol import Access, Reply
-from heldout.worker.runtime import Runtime
+from heldout.worker.runtime import Runtime, Session
 from heldout.worker.warming import modules_to_warm
 
 
@@ -17,21 +17,22 @@ class Bench:
     def __init__(self, launcher: Launcher, assignment: Assignment) -> None:
         self._launcher, self._assignment = launcher, assignment
         self._runtimes: dict[tuple[str, str], Runtime] = {}
-        self._memory: defaultdict[str, dict[Access, Reply]] = defaultdict(dict)
+        self._memory: defaultdict[tuple[str, str], dict[Access, Reply]] = defaultdict(dict)
         launcher.warm(modules_to_warm(assignment), assignment.sandbox)
 
     def close(self) -> None:
         for runtime in self._runtimes.values():
             runtime.close()
 
-    def reference(self, notebook: SourceNotebook) -> Side:
-        return Side(self._runtime(notebook, "reference"), memory=self._memory[notebook.name])
+    def reference(self, notebook: SourceNotebook, grade_id: str) -> Side:
+        memory = self._memory[notebook.name, grade_id]
+        return Side(self.runtime(notebook, "reference"), Session(grade_id), memory)
 
-    def solution(self, notebook: SourceNotebook, prelude: str = "") -> Side:
+    def solution(self, notebook: SourceNotebook, grade_id: str, prelude: str = "") -> Side:
         """The solution in a student's place, apart from the reference that it is compared with."""
-        return Side(self._runtime(notebook, "student"), prelude)
+        return Side(self.runtime(notebook), Session(grade_id, prelude))
 
-    def _runtime(self, notebook: SourceNotebook, role: str) -> Runtime:
+    def runtime(self, notebook: SourceNotebook, role: str = "student") -> Runtime:
         if (key := (notebook.name, role)) not in self._runtimes:
             assignment, cells = self._assignment, solution_cells(notebook)
             self._runtimes[key] = Runtime(

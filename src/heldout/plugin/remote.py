@@ -3,7 +3,7 @@
 import contextlib
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import FunctionType
@@ -14,14 +14,16 @@ import cloudpickle
 from heldout.model.results import Outcome
 from heldout.plugin.explaining import explain
 from heldout.plugin.side import Side
-from heldout.plugin.verdicts import Verdict, notebook_error
+from heldout.plugin.verdicts import NOT_A_PLOT, Verdict, notebook_error
 from heldout.values.describe import describe
+from heldout.values.drawing import Drawing
 from heldout.values.handle import Handle
 from heldout.values.wire import Malformed, decode
 from heldout.worker.protocol import Access, Raised, Refused, Reply, Returned
 from heldout.worker.supervisor import Fault, TimedOut
 
 _MAX_REMEMBERED = 2**20
+_MAX_ARGUMENT = 60
 _MAX_STEPS = 2000
 _MAX_MEMORY = 5000
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -42,8 +44,18 @@ class Step:
         if self.arguments is None:
             return self.subject
         args, kwargs = self.arguments
-        named = (f"{name}={describe(value, 48)}" for name, value in kwargs.items())
-        return f"{self.subject}({', '.join([*(describe(arg, 48) for arg in args), *named])})"
+        named = (f"{name}={_brief(value)}" for name, value in kwargs.items())
+        return f"{self.subject}({', '.join([*(_brief(arg) for arg in args), *named])})"
+
+
+def _brief(argument: Any) -> str:
+    """An argument in full where that is short, and otherwise its kind and size."""
+    if len(text := describe(argument, _MAX_ARGUMENT + 1)) <= _MAX_ARGUMENT and "…" not in text:
+        return text
+    kind = type(argument).__name__.replace("ndarray", "array")
+    if shape := getattr(argument, "shape", None):
+        return f"<{kind} of {'×'.join(map(str, shape))}>"
+    return f"<{kind} of {len(argument)}>" if isinstance(argument, Collection) else f"<{kind}>"
 
 
 @dataclass
@@ -101,7 +113,7 @@ class Conversation:
     def _ask(self, request: Access, step: Step) -> Reply:
         __tracebackhide__ = True
         try:
-            return self.side.runtime.ask(self.side, request, self.side.prelude)
+            return self.side.runtime.ask(self.side.session, request)
         except Fault as fault:
             step.ending = str(fault)
             outcome = Outcome.TIMED_OUT if isinstance(fault, TimedOut) else Outcome.ERROR
@@ -160,6 +172,9 @@ class Remote(Handle):
         # NumPy and pandas probe any object for such names.
         if name.startswith("_"):
             raise AttributeError(name)
+        # Otherwise a student's object could answer a grader's questions about a plot itself.
+        if callable(getattr(Drawing, name, None)):
+            raise Verdict(Outcome.FAILED, NOT_A_PLOT)
         return self._use(f".{name}", name, None)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

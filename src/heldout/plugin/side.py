@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 from heldout.worker.protocol import Access, Reply
-from heldout.worker.runtime import Runtime
+from heldout.worker.runtime import Runtime, Session
 
 
-@dataclass(eq=False)
+@dataclass
 class Side:
     """An executed notebook, for the length of one exercise."""
 
     runtime: Runtime
-    # Code to run first: a mistake or an alternative.
-    prelude: str = ""
+    session: Session
     # Only the reference has one: its replies, kept for all students.
     memory: dict[Access, Reply] | None = None

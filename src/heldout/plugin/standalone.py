@@ -15,7 +15,7 @@ from heldout.plugin.markers import exercise_of, weight_of
 from heldout.plugin.side import Side
 from heldout.worker.confine import confinement_problem
 from heldout.worker.launcher import Launcher
-from heldout.worker.runtime import Runtime
+from heldout.worker.runtime import Runtime, Session
 
 
 class Standalone:
@@ -34,19 +34,20 @@ class Standalone:
         notebook, grade_id = exercise_of(item, self._assignment)
         weight_of(item)
         if (notebook.name, grade_id) != self._exercise:
-            self._sides = self._student(notebook), self._bench.reference(notebook)
+            student = Side(self._runtime(notebook), Session(grade_id))
+            self._sides = student, self._bench.reference(notebook, grade_id)
             self._exercise = notebook.name, grade_id
         return self._sides
 
-    def _student(self, notebook: SourceNotebook) -> Side:
+    def _runtime(self, notebook: SourceNotebook) -> Runtime:
         if self._file is None:
-            return self._bench.solution(notebook)
+            return self._bench.runtime(notebook)
         if notebook.name not in self._submitted:
             submission = Submission("", {f"{notebook.name}.ipynb": self._file.read_bytes()})
             repaired = prepare(self._assignment, notebook, submission)
             runtime = Runtime(self._launcher, self._assignment, repaired.cells, repaired.files)
             self._submitted[notebook.name] = self._stack.enter_context(closing(runtime))
-        return Side(self._submitted[notebook.name])
+        return self._submitted[notebook.name]
 
 
 def assignment_folder(test_file: Path) -> Path:

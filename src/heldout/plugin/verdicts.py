@@ -6,6 +6,9 @@ import functools
 import pytest
 
 from heldout.model.results import Outcome
+from heldout.values.drawing import Drawing
+
+NOT_A_PLOT = "Your function should return the Axes that it drew on, as `plt.gca()` gives them."
 
 
 class Verdict(pytest.fail.Exception):  # type: ignore[name-defined,misc]
@@ -58,6 +61,8 @@ def verdict_on(error: BaseException, last_result: object) -> Verdict:
         text = f"Your code should raise {expected} here, but it raised nothing."
     elif last_result is None:
         text = "Your code gave None. Is a `return` missing?"
+    elif isinstance(error, AttributeError) and hasattr(Drawing, error.name or ""):
+        text = NOT_A_PLOT
     elif not isinstance(error, AssertionError | pytest.fail.Exception):
         text = "Your result does not have the form that the exercise asks for."
     return Verdict(Outcome.FAILED, text or "Your result did not pass this check.")

@@ -5,12 +5,22 @@ import io
 import pickle
 import random
 import sys
+from types import FunctionType
 from typing import Any
 
 from heldout.values.wire import Unsendable, encode
-from heldout.worker.forbidden import watch_for
+from heldout.worker.forbidden import Watcher
 from heldout.worker.protocol import Access, Raised, Ran, Refused, Reply, Returned
 from heldout.worker.shell import Shell, outputs
+
+
+def answered_names(namespace: dict[str, Any]) -> dict[str, object]:
+    """All but the unfinished stubs, whose answers may follow further down."""
+    return {
+        name: value
+        for name, value in namespace.items()
+        if not (type(value) is FunctionType and value.__code__.co_names == ("NotImplementedError",))
+    }
 
 
 class Snapshot:
@@ -50,25 +60,25 @@ class Calls:
         return self._access(request) if lost_file and self._shell.return_to_folder() else reply
 
     def _access(self, request: Access) -> Reply:
-        used: list[str] = []
+        watcher = Watcher(request.forbid, self._shell.user_ns)
         reply: Reply
         try:
             value = self._find(request.target)
             if request.attribute is not None:
-                with watch_for(request.forbid, self._shell.user_ns) as used:
-                    value = getattr(value, request.attribute)
+                value = watcher.call(getattr, value, request.attribute)
             if request.arguments is not None:
                 args, kwargs = self._load(request.arguments)
                 _start_new_figure()
-                with watch_for(request.forbid, self._shell.user_ns) as used:
-                    value = value(*args, **kwargs)
+                value = watcher.call(value, *args, **kwargs)
             reply = Returned(encode(value, self._keep))
         except Unsendable as error:
             reply = Refused(str(error))
         except BaseException as error:
             reply = self._raised(error)
         outputs.take()
-        return Refused(f"This exercise is to be solved without {used[0]}.") if used else reply
+        if watcher.used:
+            return Refused(f"This exercise is to be solved without {watcher.used}.")
+        return reply
 
     def _find(self, target: str | int) -> Any:
         if isinstance(target, int):

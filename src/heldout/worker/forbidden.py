@@ -1,39 +1,41 @@
 """In the worker: noticing when the notebook's own code calls something that is forbidden."""
 
-import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
 
-@contextlib.contextmanager
-def watch_for(forbid: tuple[str, ...], notebook: dict[str, Any]) -> Iterator[list[str]]:
-    """Yields a list that gains each forbidden name as the notebook's code uses it."""
-    used: list[str] = []
+class Watcher:
+    def __init__(self, forbid: tuple[str, ...], notebook: dict[str, Any]) -> None:
+        self._forbid, self._notebook = forbid, notebook
+        # The first forbidden name that was used.
+        self.used: str | None = None
 
-    def on_event(frame: FrameType, event: str, builtin: Any) -> None:
-        if event == "call":
-            caller = frame.f_back
-            if not caller or caller.f_globals is not notebook or frame.f_globals is notebook:
-                return
-            names = _names_of_frame(frame)
-        elif event == "c_call" and frame.f_globals is notebook:
-            names = _names_of(builtin)
-        else:
-            return
-        used.extend(name for name in forbid if name not in used and _matches(name, names))
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if not self._forbid:
+            return function(*args, **kwargs)
+        # This module counts as the notebook, whose answer may be just a library's own function.
+        notebook, here = self._notebook, globals()
 
-    if not forbid:
-        yield used
-        return
-    sys.setprofile(on_event)
-    try:
-        yield used
-    finally:
-        if sys.getprofile() is not on_event and not used:
-            used.append("a profiler")
-        sys.setprofile(None)
+        def on_event(frame: FrameType, event: str, builtin: Any) -> None:
+            if event == "call":
+                caller = frame.f_back and frame.f_back.f_globals
+                if (caller is notebook or caller is here) and frame.f_globals is not notebook:
+                    self._note(_names_of_frame(frame))
+            elif event == "c_call" and (frame.f_globals is notebook or builtin is function):
+                self._note(_names_of(builtin))
+
+        sys.setprofile(on_event)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            if sys.getprofile() is not on_event:
+                self.used = self.used or "a profiler"
+            sys.setprofile(None)
+
+    def _note(self, names: list[tuple[str, str]]) -> None:
+        self.used = self.used or next((bad for bad in self._forbid if _matches(bad, names)), None)
 
 
 def _matches(forbidden: str, names: list[tuple[str, str]]) -> bool:

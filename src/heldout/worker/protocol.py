@@ -23,6 +23,8 @@ class RunCell(Struct):
     source: str
     count: int
     is_test: bool = False
+    # Keep the global names as they stand before this cell, for the calls of its graders.
+    keeps_names: bool = False
     # Statements that stopped an earlier worker, by position: the error to raise in their place.
     faults: dict[int, tuple[str, str]] = {}
 
@@ -31,6 +33,8 @@ class BeginCalls(Struct):
     """With `fork`, a socket follows, on which a fork of the worker takes the calls."""
 
     fork: bool
+    # The execution count of the exercise's test cell.
+    at: int
 
 
 class Define(Struct):

@@ -1,6 +1,7 @@
 """A notebook that is executed and can be called into, whatever becomes of its worker."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 import msgspec
 
@@ -29,6 +30,15 @@ _MAX_JSON_DEPTH = 50
 _MAX_RESTARTS = 200
 
 
+@dataclass(eq=False)
+class Session:
+    """One exercise's calls. Each session starts from the notebook as it was executed."""
+
+    grade_id: str
+    # Code to run first: a mistake or an alternative.
+    prelude: str = ""
+
+
 class Runtime:
     def __init__(
         self,
@@ -48,7 +58,7 @@ class Runtime:
         self._skipped: set[int] = set()
         self._has_run = False
         self._seconds, self._restarts = 0.0, 0
-        self._session: object = None
+        self._session: Session | None = None
 
     def execute(self) -> Worker:
         """Runs the cells and fills in their outputs, unless a worker that has done so is alive."""
@@ -69,8 +79,9 @@ class Runtime:
             if count in self._skipped:
                 continue
             is_test = bool(cell.origin and cell.origin.is_test)
+            keeps_names = is_test and bool(self._assignment.graders)
+            request = RunCell(cell.source, count, is_test, keeps_names, self._faults[count])
             try:
-                request = RunCell(cell.source, count, is_test, self._faults[count])
                 outputs = _outputs_of(worker.ask(request, self._limits.cell_seconds), worker)
             except Fault as fault:
                 self._blame(cell, count, worker.position, fault)
@@ -91,14 +102,14 @@ class Runtime:
         error = Error.of(fault.name, str(fault))
         cell.outputs, cell.execution_count = [_in_nbformat(error, count)], count
 
-    def ask(self, session: object, request: Access | Define, prelude: str = "") -> Reply:
-        """Each new `session` starts from the notebook as it was executed, then runs `prelude`."""
+    def ask(self, session: Session, request: Access | Define) -> Reply:
         self._check_time()
-        worker = self._worker_for(session)
+        worker = self.execute() if session is self._session else self._begin(session)
         try:
             if session is not self._session:
-                if prelude and isinstance(failed := self._ask(worker, Define(prelude)), Raised):
-                    return failed
+                reply = self._ask(worker, Define(session.prelude)) if session.prelude else None
+                if isinstance(reply, Raised):
+                    return reply
                 self._session = session
             return self._ask(worker, request)
         except Fault as fault:
@@ -107,19 +118,17 @@ class Runtime:
                 self.close()
             raise
 
-    def _worker_for(self, session: object) -> Worker:
-        worker = self.execute()
-        if session is self._session:
-            return worker
+    def _begin(self, session: Session) -> Worker:
         self._session = None
+        grade_ids = [cell.origin and cell.origin.grade_id for cell in self._code]
+        at = grade_ids.index(session.grade_id) + 1 if session.grade_id in grade_ids else 0
         try:
-            worker.begin_calls(self._limits.call_seconds)
+            self.execute().begin_calls(at, self._limits.call_seconds)
         except Fault:
             # An earlier exercise may have harmed it, which must not cost this one.
             self.close()
-            worker = self.execute()
-            worker.begin_calls(self._limits.call_seconds)
-        return worker
+            self.execute().begin_calls(at, self._limits.call_seconds)
+        return self.execute()
 
     def _ask(self, worker: Worker, request: Access | Define) -> Reply:
         reply = worker.ask(request, self._limits.call_seconds)

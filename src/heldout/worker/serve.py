@@ -18,7 +18,7 @@ import msgspec
 
 from heldout.model.assignment import Limits
 from heldout.worker import shims
-from heldout.worker.calls import Calls, Snapshot
+from heldout.worker.calls import Calls, Snapshot, answered_names
 from heldout.worker.protocol import (
     HEADER,
     Access,
@@ -45,6 +45,7 @@ class Server:
         self._token = b""
         self._calls = Calls(shell)
         self._snapshot: Snapshot | None = None
+        self._names_at: dict[int, dict[str, object]] = {}
         shell.announce = lambda position: self._send(Starting(position))
         if hasattr(os, "register_at_fork"):
             # A student's fork must neither answer too nor keep a dead worker's channel open.
@@ -64,6 +65,8 @@ class Server:
             case Setup():
                 return self._settle(request)
             case RunCell():
+                if request.keeps_names:
+                    self._names_at[request.count] = answered_names(self._shell.user_ns)
                 return Ran(self._shell.execute(request))
             case BeginCalls():
                 return self._begin_calls(request)
@@ -116,6 +119,8 @@ class Server:
             channel.setblocking(True)
         # A fork needs this too: Python gives each one a new random state.
         self._snapshot.restore()
+        # A later cell may have reused the name of this exercise's helper for something else.
+        self._shell.user_ns.update(self._names_at.get(request.at, {}))
         return None if request.fork else Ran()
 
     def _read(self, size: int) -> bytearray:

@@ -86,7 +86,7 @@ class Worker:
         self._release()
         remove_tree(self._scratch)
 
-    def begin_calls(self, seconds: float) -> None:
+    def begin_calls(self, at: int, seconds: float) -> None:
         """Later requests go to a new fork, unless the notebook left threads that a fork lacks."""
         if self._fork:
             self._fork.close()
@@ -95,11 +95,11 @@ class Worker:
         if self._can_fork is None:
             self._can_fork = can_fork() and self.group.is_one_thread()
         if not self._can_fork:
-            self.ask(BeginCalls(fork=False), seconds)
+            self.ask(BeginCalls(fork=False, at=at), seconds)
             return
         ours, theirs = socket.socketpair()
         with theirs:
-            self.ask(BeginCalls(fork=True), seconds, theirs)
+            self.ask(BeginCalls(fork=True, at=at), seconds, theirs)
         ours.settimeout(_TICK)
         self._fork = ours
 
