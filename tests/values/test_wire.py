@@ -161,7 +161,7 @@ def moved_to_end():
         ({"a": 1}.values(), [1]),
         ({"a": 1}.items(), [("a", 1)]),
         (np.float32(0.5), np.float32(0.5)),
-        (np.True_, np.True_),
+        ([np.True_, np.uint64(2**63), np.float64(0.5)], [True, 2**63, 0.5]),
         (np.str_("a"), "a"),
         (np.longdouble(0.5), np.float64(0.5)),
         (np.arange(2).view(lying(np.ndarray)), np.arange(2)),

@@ -145,7 +145,8 @@ class _Reader:
         if is_joined and len(xy) == 2 and self.read_straight(xy) and not has_markers:
             return
         look = self.look((to_hex(line.get_markerfacecolor()), str(line.get_marker())))
-        self.add_trace(xy, np.full(len(xy), look) if has_markers else None, self.legend_label(line))
+        looks = np.full(len(xy), look) if has_markers else None
+        self.add_trace(xy, looks, self.legend_label(line), is_joined)
 
     def read_straight(self, xy: Any) -> bool:
         if len(xy) != 2 or not np.isfinite(xy).all():
@@ -183,14 +184,14 @@ class _Reader:
                 return
         self.add_trace(xy, looks, self.legend_label(scatter))
 
-    def add_trace(self, xy: Any, looks: Any, label: str) -> None:
+    def add_trace(self, xy: Any, looks: Any, label: str, is_joined: bool = False) -> None:
         is_drawn = np.isfinite(xy).all(axis=1)
         xy = xy[is_drawn]
         if len(xy) == 1 and looks is not None:
             self.highlight(xy[0])
         if len(xy):
             looks = np.empty(0) if looks is None else looks[is_drawn]
-            self.drawing.traces.append(Trace(xy, looks, label))
+            self.drawing.traces.append(Trace(xy, looks, label, is_joined))
 
     def read_bars(self, layer: Any) -> set[int]:
         containers = [found for found in layer.containers if isinstance(found, BarContainer)]

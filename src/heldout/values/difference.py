@@ -100,6 +100,8 @@ class _Comparison:
         if problem := wrong_shape(got, expected, path):
             return problem
         got, expected = _unlabelled(got), _unlabelled(expected)
+        if _are_identical(got, expected):
+            return None
         got_numbers, numbers = _numbers(got), _numbers(expected)
         if got_numbers is None or numbers is None or got_numbers.shape != numbers.shape:
             for position, pair in enumerate(zip(got, expected, strict=True)):
@@ -189,6 +191,12 @@ def _share_names(got: Any, expected: Any) -> bool:
 
 def _unlabelled(value: Any) -> Any:
     return as_array(value) if is_pandas(value, "Series", "DataFrame") else value
+
+
+def _are_identical(got: Any, expected: Any) -> bool:
+    """The quick way through for most right answers."""
+    are_arrays = type(got) is type(expected) is np.ndarray and got.dtype == expected.dtype != object
+    return are_arrays and np.array_equal(got, expected)
 
 
 def _number_array(number: Any) -> Any:

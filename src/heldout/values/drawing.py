@@ -145,9 +145,10 @@ class Drawing(Shape, frozen=True):
         ]
 
     def __repr__(self) -> str:
-        lines = sum(len(trace.xy) > 1 for trace in self.traces)
+        joined = [trace.is_joined for trace in self.traces if len(trace.xy) > 1]
         amounts = {
-            "data set": lines,
+            "curve": joined.count(True),
+            "point set": joined.count(False),
             "mark": len(self.highlights) + len(self.vertical_lines),
             "bar": len(self.bars),
             "box plot": len(self.boxes),

@@ -23,6 +23,7 @@ class Trace(Shape, frozen=True):
     looks: np.ndarray
     # What the legend calls it.
     label: str
+    is_joined: bool
 
     def __post_init__(self) -> None:
         _require(self.xy, len(self.xy), 2)

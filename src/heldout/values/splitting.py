@@ -36,7 +36,10 @@ def split(
     if value is None or cls is bool or cls is float:
         return value  # type: ignore[no-any-return]
     if issubclass(cls, np.generic) and not issubclass(cls, str | bytes):
-        return Parts("scalar", [np.asarray(value)])
+        array = np.asarray(value)
+        if array.dtype.kind not in "biu" and array.dtype != float:
+            return Parts("scalar", [array])
+        return split(array.item(), keep, max_items, max_bytes)
     for base, convert in _SCALARS:
         if issubclass(cls, base) and cls.__name__ != "NaTType":
             return convert(value)
