@@ -164,3 +164,23 @@ def test_a_written_answer_typed_under_the_question_reaches_a_person():
     cells, notes = repaired(work)
     assert [cell.source[-8:] for cell in cells if cell.part_of == ("why",)] == ["Because."]
     assert "outside the answer cell why" in notes[0]
+
+
+def test_an_answer_that_lost_its_place_its_type_and_its_labels_still_runs():
+    work = right().move("spread_answer").retype("spread_answer", "markdown").strip(ids=True)
+    cell = repaired(work)[0][4]
+    assert (cell.cell_type, cell.source) == ("code", ANSWERS["spread_answer"])
+
+
+def test_an_old_try_parked_in_a_text_cell_does_not_become_the_answer():
+    work = right().add(markdown("def spread(values):\n    return 0"), below="spread_answer")
+    cells, _ = repaired(work.strip(ids=True))
+    assert [cell.cell_type for cell in cells[4:6]] == ["code", "markdown"]
+    assert cells[4].source == ANSWERS["spread_answer"]
+
+
+def test_an_answer_at_the_end_counts_when_the_stub_was_only_half_cleared(grader):
+    stub = "def spread(values):\n    raise NotImplementedError"
+    work = right().write(spread_answer=stub).add(ANSWERS["spread_answer"])
+    (result,) = grader.grade(submission_of({"hw.ipynb": work.notebook})).notebooks
+    assert result.exercises[0].score == POINTS["spread"]

@@ -7,7 +7,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from heldout.model.assignment import Json, SourceCell
-from heldout.notebooks.code import asked_names, bound_names, is_untouched, lines_of, words
+from heldout.notebooks.code import (
+    asked_names,
+    bound_names,
+    is_untouched,
+    lines_of,
+    statements,
+    words,
+)
 from heldout.notebooks.reading import grade_id_of, id_of, nbgrader_metadata
 
 # A position in the submission, a position in the source, and how much it is worth to pair them.
@@ -26,6 +33,7 @@ class Matching(NamedTuple):
 
 def match_cells(source: tuple[SourceCell, ...], cells: list[Json]) -> Matching:
     known = _by_id(source, cells)
+    known |= _retyped_answers(source, cells, known)
     by_text = _by_text(source, cells, known)
     certain = [(i, j, _worth(source[j], cells[i])) for i, j in known.items()]
     in_order = _align(certain + by_text, len(source))
@@ -92,6 +100,30 @@ def _by_text(
     ]
 
 
+def _retyped_answers(
+    source: tuple[SourceCell, ...], cells: list[Json], taken: dict[int, int]
+) -> dict[int, int]:
+    """Text cells that are valid code, and define an answer that no code cell does."""
+    claimed = set(taken.values())
+    missing = [j for j, origin in enumerate(source) if origin.is_solution and j not in claimed]
+    if not missing:
+        return {}
+    in_code = {n for c in cells if c["cell_type"] == "code" for n in bound_names(c["source"])}
+    in_text = {
+        name: i
+        for i, cell in enumerate(cells)
+        if i not in taken and cell["cell_type"] != "code"
+        for statement in statements(cell["source"]) or ()
+        for name in statement.binds
+    }
+    return {
+        in_text[min(names)]: j
+        for j in missing
+        if (asked := asked_names(source[j])).isdisjoint(in_code)
+        and (names := asked & in_text.keys())
+    }
+
+
 def _worth(origin: SourceCell, cell: Json) -> float:
     """Where two cells have changed places, the one with the student's work stays put."""
     return 2.5 if origin.is_solution and not is_untouched(cell["source"], origin) else 1
@@ -110,7 +142,7 @@ def _by_likeness(
                 if likeness >= _SIMILAR and kind == origin.cell_type:
                     yield i, j, likeness
             elif asked & present and asked & bound_names(text):
-                yield i, j, 1 + likeness
+                yield i, j, (2 if kind == origin.cell_type else 1) + likeness
             elif present and (kind == origin.cell_type or not asked):
                 yield i, j, (0.2 if kind == origin.cell_type else 0.05) + likeness / 10
 

@@ -74,7 +74,8 @@ def _written_names(text: str, origin: SourceCell) -> set[str]:
     if parsed is None:
         return bound_names(text)
     given = {statement.text for statement in statements(origin.released) or ()}
-    return {name for part in parsed if part.text not in given for name in part.binds}
+    written = (part for part in parsed if part.text not in given and not is_stub(part))
+    return {name for part in written for name in part.binds}
 
 
 def _silence_stubs(answer: Cell, origin: SourceCell, defined: set[str], finished: bool) -> None:
