@@ -1,7 +1,7 @@
 from heldout import alternative, mistake
 
 
-def scores(X_fit, y_fit, X_score, y_score, k_values, model=None):
+def accuracies_of(X_fit, y_fit, X_score, y_score, k_values, model=None):
     return [(model or make_knn)(k).fit(X_fit, y_fit).score(X_score, y_score) for k in k_values]
 
 
@@ -16,14 +16,14 @@ def joined(X_train, y_train, X_val, y_val):
 @mistake(of="best_k_on_holdout")
 def scores_the_training_rows(X_train, y_train, X_hold, y_hold, k_values):
     """You scored the model on the rows that it was fitted on, not on the held-out rows."""
-    accuracies = scores(X_train, y_train, X_train, y_train, k_values)
+    accuracies = accuracies_of(X_train, y_train, X_train, y_train, k_values)
     return pick(k_values, accuracies), accuracies
 
 
 @mistake(of="best_k_on_holdout")
 def fits_the_held_out_rows(X_train, y_train, X_hold, y_hold, k_values):
     """You fitted the model on the held-out rows, so they were not held out."""
-    accuracies = scores(X_hold, y_hold, X_hold, y_hold, k_values)
+    accuracies = accuracies_of(X_hold, y_hold, X_hold, y_hold, k_values)
     return pick(k_values, accuracies), accuracies
 
 
@@ -31,7 +31,7 @@ def fits_the_held_out_rows(X_train, y_train, X_hold, y_hold, k_values):
 def scales_with_the_holdout(X_train, y_train, X_hold, y_hold, k_values):
     """Your scaler has seen the held-out rows. It is part of the model, so that is a leak."""
     scale = StandardScaler().fit(np.vstack([X_train, X_hold])).transform
-    accuracies = scores(
+    accuracies = accuracies_of(
         scale(X_train), y_train, scale(X_hold), y_hold, k_values, KNeighborsClassifier
     )
     return pick(k_values, accuracies), accuracies
@@ -41,7 +41,7 @@ def scales_with_the_holdout(X_train, y_train, X_hold, y_hold, k_values):
 def scales_each_part_by_itself(X_train, y_train, X_hold, y_hold, k_values):
     """You fitted a scaler on the held-out rows. They need the scaling of the training rows."""
     scale = StandardScaler().fit_transform
-    accuracies = scores(
+    accuracies = accuracies_of(
         scale(X_train), y_train, scale(X_hold), y_hold, k_values, KNeighborsClassifier
     )
     return pick(k_values, accuracies), accuracies
@@ -50,28 +50,28 @@ def scales_each_part_by_itself(X_train, y_train, X_hold, y_hold, k_values):
 @mistake(of="best_k_on_holdout")
 def largest_k_wins_on_holdout(X_train, y_train, X_hold, y_hold, k_values):
     """Of several equally good k you took the largest. The smallest should win."""
-    accuracies = scores(X_train, y_train, X_hold, y_hold, k_values)
+    accuracies = accuracies_of(X_train, y_train, X_hold, y_hold, k_values)
     return pick(k_values[::-1], accuracies[::-1]), accuracies
 
 
 @mistake(of="select_then_test")
 def tunes_on_the_test_set(X_train, y_train, X_val, y_val, X_test, y_test, k_values):
     """You chose k with the test set, so its accuracy is no longer a fair estimate."""
-    k = pick(k_values, scores(X_train, y_train, X_test, y_test, k_values))
+    k = pick(k_values, accuracies_of(X_train, y_train, X_test, y_test, k_values))
     return k, make_knn(k).fit(*joined(X_train, y_train, X_val, y_val)).score(X_test, y_test)
 
 
 @mistake(of="select_then_test")
 def does_not_refit(X_train, y_train, X_val, y_val, X_test, y_test, k_values):
     """Your k is right, but the final model was fitted without the validation rows."""
-    k = pick(k_values, scores(X_train, y_train, X_val, y_val, k_values))
+    k = pick(k_values, accuracies_of(X_train, y_train, X_val, y_val, k_values))
     return k, make_knn(k).fit(X_train, y_train).score(X_test, y_test)
 
 
 @mistake(of="select_then_test")
 def reports_the_validation_accuracy(X_train, y_train, X_val, y_val, X_test, y_test, k_values):
     """You returned the accuracy that chose k, which is optimistic. Report the test accuracy."""
-    accuracies = scores(X_train, y_train, X_val, y_val, k_values)
+    accuracies = accuracies_of(X_train, y_train, X_val, y_val, k_values)
     return pick(k_values, accuracies), max(accuracies)
 
 
@@ -79,14 +79,14 @@ def reports_the_validation_accuracy(X_train, y_train, X_val, y_val, X_test, y_te
 def joins_before_choosing(X_train, y_train, X_val, y_val, X_test, y_test, k_values):
     """You added the validation rows to the fit before choosing k. They join only afterwards."""
     X, y = joined(X_train, y_train, X_val, y_val)
-    k = pick(k_values, scores(X, y, X_val, y_val, k_values))
+    k = pick(k_values, accuracies_of(X, y, X_val, y_val, k_values))
     return k, make_knn(k).fit(X, y).score(X_test, y_test)
 
 
 @mistake(of="select_then_test")
 def refits_with_the_last_k(X_train, y_train, X_val, y_val, X_test, y_test, k_values):
     """You returned the best k, but refitted the model with the last k of your loop."""
-    k = pick(k_values, scores(X_train, y_train, X_val, y_val, k_values))
+    k = pick(k_values, accuracies_of(X_train, y_train, X_val, y_val, k_values))
     model = make_knn(k_values[-1]).fit(*joined(X_train, y_train, X_val, y_val))
     return k, model.score(X_test, y_test)
 
@@ -94,7 +94,7 @@ def refits_with_the_last_k(X_train, y_train, X_val, y_val, X_test, y_test, k_val
 @mistake(of="select_then_test")
 def keeps_the_old_scaler(X_train, y_train, X_val, y_val, X_test, y_test, k_values):
     """You refitted the classifier but kept the first scaler. Refit the whole model."""
-    k = pick(k_values, scores(X_train, y_train, X_val, y_val, k_values))
+    k = pick(k_values, accuracies_of(X_train, y_train, X_val, y_val, k_values))
     scale = StandardScaler().fit(X_train).transform
     X, y = joined(X_train, y_train, X_val, y_val)
     return k, KNeighborsClassifier(k).fit(scale(X), y).score(scale(X_test), y_test)
@@ -105,7 +105,9 @@ def scales_everything_first(X_train, y_train, X_val, y_val, X_test, y_test, k_va
     """You scaled all three sets together, so rows that you score have leaked into the model."""
     scale = StandardScaler().fit(np.vstack([X_train, X_val, X_test])).transform
     X_train, X_val, X_test = scale(X_train), scale(X_val), scale(X_test)
-    k = pick(k_values, scores(X_train, y_train, X_val, y_val, k_values, KNeighborsClassifier))
+    k = pick(
+        k_values, accuracies_of(X_train, y_train, X_val, y_val, k_values, KNeighborsClassifier)
+    )
     model = KNeighborsClassifier(k).fit(*joined(X_train, y_train, X_val, y_val))
     return k, model.score(X_test, y_test)
 

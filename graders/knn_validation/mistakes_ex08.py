@@ -123,7 +123,7 @@ def with_validation_curve(X, y, k_values, splitter):
 
 @mistake(of="ex08_choice")
 def counts_splits_from_1():
-    """Check how scikit-learn numbers its splits: print the keys of `search.cv_results_`."""
+    """Check how scikit-learn numbers its splits: print the keys of a search's `cv_results_`."""
     return "b"
 
 

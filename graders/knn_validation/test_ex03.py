@@ -17,7 +17,8 @@ def test_best_k(compare, rows):
 @exercise
 def test_tie(compare, rows):
     """best_k_on_train picks the smallest of equally good k."""
-    compare("best_k_on_train", *rows(60, seed=704), [6, 11, 13, 17, 40])
+    for k_values in [[6, 11, 13, 17, 40], [13, 17]]:
+        compare.using(part=0)("best_k_on_train", *rows(60, seed=704), k_values)
 
 
 @exercise

@@ -5,6 +5,8 @@ from heldout.leakage import add_outliers, flip_labels
 pytestmark = pytest.mark.exercise("ex04")
 
 K_VALUES = [4, 7, 13, 22]
+# With seed 4496, k = 7 and k = 22 tie. The second grid keeps a constant from passing.
+TIED_THEN_NOT = [K_VALUES, [13, 22]]
 
 
 @pytest.fixture
@@ -21,7 +23,8 @@ def test_holdout(compare, study):
 
 def test_holdout_tie(compare, study):
     """best_k_on_holdout picks the smallest of equally good k."""
-    compare("best_k_on_holdout", *study(4496)[:4], K_VALUES)
+    for k_values in TIED_THEN_NOT:
+        compare.using(part=0)("best_k_on_holdout", *study(4496)[:4], k_values)
 
 
 def test_holdout_scaling(compare, study):
@@ -38,7 +41,8 @@ def test_study(compare, study):
 
 def test_study_tie(compare, study):
     """select_then_test picks the smallest of equally good k."""
-    compare("select_then_test", *study(4496), K_VALUES)
+    for k_values in TIED_THEN_NOT:
+        compare.using(part=0)("select_then_test", *study(4496), k_values)
 
 
 def test_test_labels_have_no_say(compare, study):

@@ -24,20 +24,25 @@ def test_other_splitters(compare, rows):
 
 @exercise
 @by_hand
-@pytest.mark.weight(3)
-def test_search(compare, rows):
-    """manual_grid_search gives both tables, and the k with the best mean validation score."""
-    splitter = StratifiedKFold(4, shuffle=True, random_state=3)
-    compare("manual_grid_search", *rows(82, seed=233), [2, 7, 15], splitter)
+@pytest.mark.weight(2)
+def test_tables(compare, rows):
+    """manual_grid_search gives the best k and both tables, with a row per k."""
+    compare(
+        "manual_grid_search", *rows(71, seed=5), [3, 10], KFold(3, shuffle=True, random_state=2)
+    )
 
 
 @exercise
 @by_hand
-def test_tie(compare, rows):
-    """manual_grid_search picks the smallest of equally good k."""
+@pytest.mark.weight(2)
+def test_best_k(compare, rows):
+    """manual_grid_search picks the k with the best mean validation score, the smallest on a tie."""
+    best_k = compare.using(part="best_k")
+    splitter = StratifiedKFold(4, shuffle=True, random_state=3)
+    best_k("manual_grid_search", *rows(82, seed=233), [2, 7, 15], splitter)
     # k = 11 and k = 13 have the same score in each fold, so their means are equal as floats too.
     splitter = KFold(3, shuffle=True, random_state=4)
-    compare("manual_grid_search", *rows(60, seed=59), [4, 11, 13], splitter)
+    best_k("manual_grid_search", *rows(60, seed=59), [4, 11, 13], splitter)
 
 
 @exercise
