@@ -45,7 +45,7 @@ def test_what_waits_is_never_a_zero():
     report = page()
     assert text(report.select_one(".total")) == "10 / 20 marked so far"
     assert "1 answer, worth 5 of the 25 points" in text(report.header)
-    assert text(report.select_one("#exercise-3 .score")) == "waiting · worth 5"
+    assert text(report.select_one("#exercise-3 summary")) == "… Explain waiting to be marked ? / 5"
 
 
 def test_nothing_marked_shows_no_number():

@@ -48,7 +48,7 @@ def test_nbgrader_reads_the_score_and_the_comment(gradebook, rubric):
     grade = gradebook.find_grade("why", "hw", NAME, "student-01")
     assert (grade.score, grade.needs_manual_grade) == (4, False)
     comment = gradebook.find_comment("why", "hw", NAME, "student-01").comment
-    assert comment == "Names the outlier.\nGives an example.\nWell put."
+    assert comment == "(+3) Names the outlier.\n(+1) Gives an example.\nWell put."
 
 
 def test_an_override_and_its_comment_can_be_taken_back(gradebook, course):
@@ -103,10 +103,10 @@ def test_a_rubric_edit_reaches_all_but_what_people_set_themselves(gradebook, rub
     edit_rubric(gradebook, WHY, rubric[0].version, Wording(2, "Sees\nit."), "ta-2")
 
     assert [entry(gradebook, one).state for one in students] == [
-        (3, "Sees it.\nGives an example.\nAlso."),
-        (0.5, "Sees it.\nGives an example.\nAlso."),
+        (3, "(+2) Sees it.\n(+1) Gives an example.\nAlso."),
+        (0.5, "(+2) Sees it.\n(+1) Gives an example.\nAlso."),
         (3, "Mine."),
-        (1, "Gives an example."),
+        (1, "(+1) Gives an example."),
     ]
     with pytest.raises(HeldoutError, match="changed this rubric item"):
         edit_rubric(gradebook, WHY, rubric[0].version, Wording(1, "Late."), "ta-1")
@@ -152,7 +152,7 @@ def test_a_faulty_starting_rubric_is_explained_and_not_stored(gradebook, course,
 
 
 def test_any_comment_comes_back_as_it_was_typed(gradebook, course, rubric):
-    lines = st.sampled_from([item.comment for item in rubric]) | st.text("a'%;:<é😀 ", max_size=5)
+    lines = st.sampled_from([item.line for item in rubric]) | st.text("a'%;:<é😀 ", max_size=5)
 
     @settings(derandomize=True, deadline=None, max_examples=30, suppress_health_check=HealthCheck)
     @given(st.lists(lines, max_size=4).map("\n".join), st.sets(st.sampled_from(rubric)))

@@ -63,7 +63,7 @@ def _marked(entry: Entry, items: list[Item], score: float | None, note: str) -> 
         score = rubric_score(items, entry.points)
     elif not 0 <= score <= entry.points:
         raise HeldoutError(f"The score must be from 0 to {number(entry.points)}, not {score:g}.")
-    comment = "\n".join(filter(None, [*(item.comment for item in items), note]))
+    comment = "\n".join(filter(None, [*(item.line for item in items), note]))
     ticked = frozenset(item.id for item in items)
     return replace(entry, manual=score, comment=comment, items=ticked, flag="")
 
@@ -99,9 +99,9 @@ def _following(entry: Entry, item: Item, before: dict[int, Item], after: dict[in
     if score == rubric_score([before[key] for key in entry.items], entry.points):
         score = rubric_score([after[key] for key in items], entry.points)
     lines = entry.comment.split("\n")
-    if item.comment in lines:
-        at = lines.index(item.comment)
-        lines[at : at + 1] = [after[item.id].comment] if item.id in after else []
+    if item.line in lines:
+        at = lines.index(item.line)
+        lines[at : at + 1] = [after[item.id].line] if item.id in after else []
     return replace(entry, manual=score, comment="\n".join(lines), items=items)
 
 

@@ -56,6 +56,12 @@ class Item(Struct, frozen=True):
     comment: str
 
     @property
+    def line(self) -> str:
+        """As the student reads it. Without its points, credit could pass for a correction."""
+        sign = "+" if self.points > 0 else "−"
+        return f"({sign}{number(abs(self.points))}) {self.comment}" if self.points else self.comment
+
+    @property
     def version(self) -> str:
         return digest(self)[:16]
 
@@ -69,8 +75,8 @@ def own_note(comment: str, items: Iterable[Item]) -> str:
     """What a student's comment says besides these items."""
     lines = comment.split("\n")
     for item in items:
-        if item.comment in lines:
-            lines.remove(item.comment)
+        if item.line in lines:
+            lines.remove(item.line)
     return "\n".join(lines)
 
 

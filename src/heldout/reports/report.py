@@ -49,7 +49,7 @@ class Row(Struct, frozen=True):
         if self.exercise.hints:
             return self.exercise.hints[0].text
         messages = (check.message or check.title for check in failed_checks(self.exercise))
-        return next(messages, self.mark.comment)
+        return next(messages, "See the comment from staff." if self.mark.comment else "")
 
 
 def failed_checks(exercise: Exercise) -> list[Check]:

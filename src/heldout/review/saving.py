@@ -101,5 +101,5 @@ def _explain(desk: Desk, question: Question, entry: Entry) -> str:
     author = "A regrade" if is_regrade or not last else last.who or "Formgrader or another tool"
     score = entry.auto if entry.manual is None else entry.manual
     state = "not marked" if score is None else f"{number(score)} / {number(entry.points)}"
-    comment = f", with the comment “{shorten(entry.comment, 500)}”" if entry.comment else ""
-    return f"{author} changed this mark after you opened it. It is now {state}{comment}."
+    comment = f"\n\n{shorten(entry.comment, 500)}" if entry.comment else ""
+    return f"{author} changed this mark after you opened it. It is now {state}.{comment}"
