@@ -10,6 +10,10 @@ import pytest
 from support.building import heldout, submit
 from support.courses import WRONG, contents, grades, mark, small_course, work
 
+from heldout.course.gradebook import open_gradebook
+from heldout.course.settings import load_course
+from heldout.workflows.reporting import refresh_reports
+
 STUDENTS = ("a", "b", "c")
 # Runs `heldout grade` with a fault before the nth call of a function.
 FAULTY = """
@@ -88,6 +92,10 @@ def test_killed_at_several_points(root, course):
         killed = grade_with_fault(root, "heldout.course.files", "_move_in", nth, "kill")
         assert killed.returncode == -signal.SIGKILL
         assert grades(root)["b"] == course[2]["b"][0]
+    # Another tool must not put the old results into a report with the new marks.
+    with open_gradebook(settings := load_course(root)) as book:
+        refresh_reports(settings, book, "hw", ["b"])
+    assert states(root)["b"][1][1] == course[2]["b"][1][1]
     assert "ran 2 submissions" in heldout(root, "grade", "hw").stdout
     assert states(root) == course[2]
 

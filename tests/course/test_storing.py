@@ -129,6 +129,15 @@ def test_not_graded_keeps_no_automatic_score_and_can_be_marked_by_hand(root):
     assert marks(root).total == 3
 
 
+@pytest.mark.parametrize(("essay", "flagged"), [("Because.", False), ("Another.", True)])
+def test_a_resubmission_that_is_graded_late_is_flagged_only_if_it_differs(root, essay, flagged):
+    mark(root, "a", "essay", 3)
+    store(root, attempt="second", not_graded="The worker was lost.")
+    assert "not graded" in flags(root)["essay"]
+    store(root, attempt="second", essay=essay)
+    assert ("has changed" in flags(root).get("essay", ""), bool(flags(root))) == (flagged, flagged)
+
+
 def test_new_points_void_the_old_scores(root):
     mark(root, "a", "ex1", 3)
     align(root, source(points=2, extra=[test_cell("ex3", "assert True", 1)]))

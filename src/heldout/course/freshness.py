@@ -16,11 +16,15 @@ _RECORDS = f"""
 """
 
 
-def read_records(gradebook: Gradebook, name: str) -> dict[str, Record | datetime | None]:
+def read_records(
+    gradebook: Gradebook, name: str, only: str | None = None
+) -> dict[str, Record | datetime | None]:
     """By student. For work that only nbgrader has graded, its timestamp stands in."""
     records: dict[str, Record | datetime | None] = {}
-    query = of_assignment(_RECORDS).columns(timestamp=DateTime)
-    for student, timestamp, *digests in gradebook.db.execute(query, {"name": name}):
+    query = of_assignment(_RECORDS, only is not None).columns(timestamp=DateTime)
+    for student, timestamp, *digests in gradebook.db.execute(
+        query, {"name": name, "student": only}
+    ):
         if digests[0]:
             records[student] = Record(*digests)
         else:

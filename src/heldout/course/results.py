@@ -41,10 +41,18 @@ def _encode(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
 
 
+def read_stamp(course: Course, name: str, student: str) -> str | None:
+    """The digest of the results file. The gradebook holds the same when the two agree."""
+    try:
+        return digest((course.folder(course.autograded, name, student) / RESULTS_FILE).read_bytes())
+    except FileNotFoundError:
+        return None
+
+
 def is_intact(course: Course, result: Result, stamp: str) -> bool:
     """Whether its folder is whole, and holds the results file that the gradebook knows."""
     folder = course.folder(course.autograded, result.assignment, result.student)
-    return digest((folder / RESULTS_FILE).read_bytes()) == stamp and all(
+    return read_stamp(course, result.assignment, result.student) == stamp and all(
         nb.not_graded or (folder / f"{nb.name}.ipynb").exists() for nb in result.notebooks
     )
 

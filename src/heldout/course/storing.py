@@ -20,12 +20,14 @@ from heldout.model.text import number
 
 _BEFORE = f"""
     SELECT n.name AS notebook, b.name AS grade_id, b.type, g.id, g.auto_score, g.manual_score,
-        g.extra_credit, g.needs_manual_grade, f.answer, f.auto, f.flag, r.submission {SUBMITTED}
+        g.extra_credit, g.needs_manual_grade, f.answer, f.auto, f.flag, r.submission, r.not_graded
+    {SUBMITTED}
     JOIN base_cell b ON b.notebook_id = n.id
     JOIN grade g ON g.cell_id = b.id AND g.notebook_id = sn.id
     LEFT JOIN heldout_basis f ON f.id = g.id
     LEFT JOIN heldout_result r ON r.id = sn.id
 """
+_UNREAD = "It was given before a new submission, which is not graded."
 _SET_GRADE = GRADE.update().where(GRADE.c.id == bindparam("key"))
 _SET_COMMENT = COMMENT.update().where(
     COMMENT.c.cell_id == bindparam("cell"), COMMENT.c.notebook_id == bindparam("notebook")
@@ -99,20 +101,24 @@ def store_result(
 def _basis(before: Row[Any], exercise: Exercise | None, is_new_work: bool) -> Json:
     """What the mark now rests on, and why a manual one has become doubtful, if it has."""
     auto = before.auto_score if before.answer is None else before.auto
+    standing = before.flag if before.needs_manual_grade else ""
     if exercise is None:
-        answer = "" if is_new_work or before.answer is None else before.answer
-        doubt = "It was given before a new submission, which is not graded." if is_new_work else ""
+        answer, doubt = before.answer or "", _UNREAD if is_new_work else ""
     else:
+        # A task is done anywhere in the submission, and so is a mark given to ungraded work.
+        is_unknown = not before.answer or before.type == "TaskCell"
+        if standing == _UNREAD:
+            # Now that the new work can be read, it may turn out to be the same.
+            standing, is_new_work = "", True
+        elif before.not_graded is not None:
+            is_unknown = True
         answer = digest(exercise.answer)
-        # A task is done anywhere in the submission.
-        is_unknown = before.answer in (None, "") or before.type == "TaskCell"
         if is_new_work and (is_unknown or answer != before.answer):
             doubt = "The answer has changed since this mark was given."
         else:
             doubt = doubt_about_override(before.manual_score, auto, exercise)
         auto = exercise.score
     is_marked = before.manual_score is not None or before.extra_credit
-    standing = before.flag if before.needs_manual_grade else ""
     flag = (standing or doubt) if is_marked else ""
     return {"id": before.id, "answer": answer, "auto": auto, "flag": flag}
 

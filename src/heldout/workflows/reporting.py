@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 
 from heldout.course.files import replace
+from heldout.course.freshness import read_records
 from heldout.course.gradebook import Gradebook, transaction
 from heldout.course.lateness import mirror_lateness
 from heldout.course.marks import read_marks
-from heldout.course.results import read_result
+from heldout.course.results import read_result, read_stamp
 from heldout.course.settings import Course
+from heldout.course.storing import Record
 from heldout.course.submissions import RECEIPTS
 from heldout.model.assignment import Files
 from heldout.model.marks import Marks
@@ -42,8 +44,11 @@ def refresh_reports(
         # Under the gradebook's lock, so that the last report written shows the last marks.
         with transaction(gradebook):
             marks = read_marks(gradebook, course, name, student).get(student)
-            result = read_result(course, name, student)
-            if marks and result:
+            record = read_records(gradebook, name, student).get(student)
+            # Files that lag the gradebook are about to be replaced by `grade`, reports and all.
+            if not isinstance(record, Record) or read_stamp(course, name, student) != record.stamp:
+                continue
+            if marks and (result := read_result(course, name, student)):
                 write_reports(course, result, marks)
                 refreshed[student] = marks
     if refreshed:
