@@ -99,6 +99,7 @@ def measure(course: Course) -> None:
         browser = Browser(re.search(r"http://\S+", server.stdout.readline())[0])
         with open_gradebook(course) as gradebook:
             _use_every_page(browser)
+            _follow_another_program(browser, gradebook)
             _edit_a_rubric_item_that_all_have(browser, gradebook)
             start = time.perf_counter()
             everyone = read_marks(gradebook, course, NAME).values()
@@ -126,6 +127,13 @@ def _use_every_page(browser: Browser) -> None:
         group = browser.ask("A group", home + "groups")
         size = group.count('name="seen"')
         browser.save(f"Save for a group of {size}", group, note=f"Comment {turn}")
+
+
+def _follow_another_program(browser: Browser, gradebook) -> None:
+    """The slowest case: the server has to read all the marks again."""
+    for turn in range(REPEATS):
+        gradebook.update_or_create_student("copy-0000", first_name=f"Copy {turn}")
+        browser.ask("Overview, just after another program wrote", f"/assignments/{NAME}/")
 
 
 def _edit_a_rubric_item_that_all_have(browser: Browser, gradebook) -> None:

@@ -12,6 +12,7 @@ from heldout.course.marking import Conflict, Marking, add_to_rubric, edit_rubric
 from heldout.course.marks import read_marks
 from heldout.course.rubrics import Wording, own_note, read_rubric, start_rubric
 from heldout.model.errors import HeldoutError
+from heldout.review.watching import Ledger, Settings
 
 WHY, MEAN = Question(NAME, "hw", "why"), Question(NAME, "hw", "mean")
 POINTS = {"why": 4, "how": 2}
@@ -89,7 +90,7 @@ def test_a_change_in_formgrader_is_a_conflict_and_a_group_is_saved_whole(gradebo
 
 def test_saving_the_same_again_changes_nothing(gradebook):
     seen = entry(gradebook)
-    assert save(gradebook, seen, score=3) == ["student-01"]
+    assert save(gradebook, seen, score=3) == [entry(gradebook)]
     assert save(gradebook, seen, score=3) == []
 
 
@@ -161,5 +162,27 @@ def test_any_comment_comes_back_as_it_was_typed(gradebook, course, rubric):
         with closing(sqlite3.connect(course.database_file)) as other:
             (stored,) = other.execute("SELECT max(manual_comment) FROM comment").fetchone()
         assert own_note(stored or "", items) == note.strip()
+
+    check()
+
+
+def test_the_marks_in_memory_always_equal_the_gradebook(gradebook, course, monkeypatch):
+    monkeypatch.chdir(course.root)
+    ledger = Ledger(Settings(), gradebook)
+    first = ledger.marks(NAME)
+    ledger.note(WHY, save(gradebook, entry(gradebook), score=1))
+    assert ledger.marks(NAME) is first
+
+    @settings(derandomize=True, deadline=None, max_examples=40)
+    @given(
+        st.sampled_from([WHY, MEAN, Question(NAME, "hw", "how")]),
+        st.sampled_from(["student-01", "student-05"]),
+        st.sampled_from([1, 2, 0, None]),
+        st.sampled_from(["", "Note."]),
+    )
+    def check(question, student, score, note):
+        seen = entry(gradebook, student, question)
+        ledger.note(question, save(gradebook, seen, question=question, score=score, note=note))
+        assert ledger.marks(NAME) == read_marks(gradebook, course, NAME)
 
     check()

@@ -15,7 +15,7 @@ from heldout.course.marks import read_marks
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.review.keeper import ReportKeeper
 from heldout.review.server import run
-from heldout.review.watching import Settings
+from heldout.review.watching import Ledger, Settings
 from heldout.workflows.reporting import reports_are_current
 
 HOME = f"assignments/{NAME}/"
@@ -165,7 +165,7 @@ def test_an_edited_due_date_and_a_formgrader_comment_reach_the_reports(
 ):
     monkeypatch.chdir(root)
     report = root / "feedback/student-01/week1/hw.html"
-    keeper = ReportKeeper(Settings(), gradebook)
+    keeper = ReportKeeper(Ledger(Settings(), gradebook))
     asyncio.run(keeper.catch_up())
 
     (root / "submitted/student-01/week1/timestamp.txt").write_text("2027-03-06 12:00 UTC")
@@ -186,7 +186,7 @@ def test_a_report_that_cannot_be_written_is_told_and_tried_again(root, gradebook
     shutil.rmtree(root / "feedback")
     (root / "feedback").mkdir()
     (root / "feedback/student-02").write_text("in the way")
-    keeper = ReportKeeper(Settings(), gradebook)
+    keeper = ReportKeeper(Ledger(Settings(), gradebook))
     asyncio.run(keeper.catch_up())
     assert "student-02" in keeper.problem
     assert len(list(root.glob("feedback/*/*/hw.html"))) == 4

@@ -33,8 +33,8 @@ class Conflict(HeldoutError):
 
 def save_marks(
     gradebook: Gradebook, question: Question, seen: dict[str, str], marking: Marking, who: str
-) -> list[str]:
-    """Marks the submissions of `seen`, which maps handles to versions. Returns who changed."""
+) -> list[Entry]:
+    """Marks the submissions of `seen`, a version for each handle. Returns what changed."""
     note = printable(marking.note).strip()
     if len(note) > MAX_NOTE:
         raise HeldoutError(f"A comment holds at most {MAX_NOTE:,} characters.")
@@ -55,7 +55,7 @@ def save_marks(
         if conflicts:
             raise Conflict(conflicts)
         write_entries(connection, question, changes, who, "group" if len(seen) > 1 else "")
-    return [old.student for old, _ in changes]
+    return [new for _, new in changes]
 
 
 def _marked(entry: Entry, items: list[Item], score: float | None, note: str) -> Entry:
@@ -75,8 +75,8 @@ def add_to_rubric(gradebook: Gradebook, question: Question, wording: Wording) ->
 
 def edit_rubric(
     gradebook: Gradebook, question: Question, version: str, wording: Wording | None, who: str
-) -> list[str]:
-    """Rewords the item of that version, or removes it, for all who have it. Returns who changed."""
+) -> list[Entry]:
+    """Rewords or removes the item of that version, for all who have it. Returns what changed."""
     with transaction(gradebook) as connection:
         entries, before = read_entries(gradebook, question), read_rubric(gradebook, question)
         item = next((item for item in before.values() if item.version == version), None)
@@ -90,7 +90,7 @@ def edit_rubric(
             if item.id in old.items and (new := _following(old, item, before, after)) != old
         ]
         write_entries(connection, question, changes, who, "rubric edit")
-    return [old.student for old, _ in changes]
+    return [new for _, new in changes]
 
 
 def _following(entry: Entry, item: Item, before: dict[int, Item], after: dict[int, Item]) -> Entry:
@@ -102,7 +102,8 @@ def _following(entry: Entry, item: Item, before: dict[int, Item], after: dict[in
     if item.line in lines:
         at = lines.index(item.line)
         lines[at : at + 1] = [after[item.id].line] if item.id in after else []
-    return replace(entry, manual=score, comment="\n".join(lines), items=items)
+    flag = "" if score is None else entry.flag
+    return replace(entry, manual=score, comment="\n".join(lines), items=items, flag=flag)
 
 
 def _points(entries: dict[str, Entry]) -> float:

@@ -11,7 +11,6 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from heldout.course.entries import Entry, Question
-from heldout.course.gradebook import Gradebook
 from heldout.course.rubrics import own_note, rubric_score
 from heldout.course.settings import Course
 from heldout.reports.notebook import answer_html
@@ -21,7 +20,7 @@ from heldout.reports.text import code_html, markdown_html
 from heldout.review.classes import Class
 from heldout.review.guard import Keys
 from heldout.review.keeper import ReportKeeper
-from heldout.review.watching import Settings
+from heldout.review.watching import Ledger
 
 WHO_COOKIE = "heldout-who"
 NAMES_COOKIE = "heldout-names"
@@ -31,9 +30,9 @@ _MARKER = re.compile(r"^.*(BEGIN|END) (SOLUTION|MARK SCHEME).*\n?", re.MULTILINE
 
 
 class Desk:
-    def __init__(self, settings: Settings, gradebook: Gradebook, keys: Keys, prefix: str) -> None:
-        self.settings, self.gradebook, self.prefix = settings, gradebook, prefix
-        self.keeper = ReportKeeper(settings, gradebook)
+    def __init__(self, ledger: Ledger, keys: Keys, prefix: str) -> None:
+        self.ledger, self.gradebook, self.prefix = ledger, ledger.gradebook, prefix
+        self.keeper = ReportKeeper(ledger)
         self._classes: dict[str, Class] = {}
         # The answer that each person has open, and since when.
         self._claims: dict[str, tuple[str, float]] = {}
@@ -51,7 +50,7 @@ class Desk:
 
     @property
     def course(self) -> Course:
-        return self.settings.course
+        return self.ledger.settings.course
 
     def open_class(self, name: str) -> Class:
         if name not in self._classes:
@@ -60,6 +59,10 @@ class Desk:
             self._classes[name] = Class(self.course, name)
         self._classes[name].update(self.gradebook)
         return self._classes[name]
+
+    def note_saved(self, question: Question, saved: Sequence[Entry]) -> None:
+        self.ledger.note(question, saved)
+        self.keeper.add(question.assignment, [entry.student for entry in saved])
 
     def link(self, place: str | Question, page: str = "", **query: str) -> str:
         """The address of a page about an assignment, or about one of its questions."""

@@ -8,26 +8,24 @@ import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from heldout.course.gradebook import Gradebook
-from heldout.course.marks import read_marks
-from heldout.course.settings import Course
 from heldout.model.errors import HeldoutError
-from heldout.review.watching import Settings, gradebook_stamp
+from heldout.review.watching import Ledger
 from heldout.workflows.reporting import refresh_reports, reports_are_current
 from heldout.workflows.terminal import say_error
 
 SWEEP_SECONDS = 10
+CHECKS_AT_A_TIME = 200
 # Long enough for a waiting request to be read and answered.
 PAUSE_SECONDS = 0.004
 
 
 class ReportKeeper:
-    def __init__(self, settings: Settings, gradebook: Gradebook) -> None:
-        self.settings, self.gradebook = settings, gradebook
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, self.gradebook = ledger, ledger.gradebook
         # Assignment and student, as an ordered set.
         self.waiting: dict[tuple[str, str], None] = {}
         self.problem = ""
-        self._swept: object = None
+        self._swept: dict[str, object] = {}
         self._wake = asyncio.Event()
 
     def add(self, name: str, students: Iterable[str]) -> None:
@@ -46,28 +44,29 @@ class ReportKeeper:
                     await self._write_waiting()
 
     async def catch_up(self) -> None:
+        if self.problem:
+            self.problem, self._swept = "", {}
         with self._reporting_problems():
-            course = self.settings.course
-            state = course, gradebook_stamp(self.gradebook)
-            if self.problem or state != self._swept:
-                self.problem, self._swept = "", state
-                for name in course.assignment_names():
-                    await self._sweep(course, name)
+            for name in self.ledger.settings.course.assignment_names():
+                with self._reporting_problems():
+                    await self._sweep(name)
         await self._write_waiting()
 
-    async def _sweep(self, course: Course, name: str) -> None:
-        marks = {}
-        with self._reporting_problems():
-            marks = read_marks(self.gradebook, course, name)
-        await asyncio.sleep(PAUSE_SECONDS)
-        self.add(name, [who for who in marks if not reports_are_current(course, marks[who])])
-        await asyncio.sleep(PAUSE_SECONDS)
+    async def _sweep(self, name: str) -> None:
+        course, everyone = self.ledger.settings.course, self.ledger.marks(name)
+        if everyone is not self._swept.get(name):
+            for position, student in enumerate(everyone):
+                if position % CHECKS_AT_A_TIME == 0:
+                    await asyncio.sleep(PAUSE_SECONDS)
+                if not reports_are_current(course, everyone[student]):
+                    self.add(name, [student])
+            self._swept[name] = everyone
 
     async def _write_waiting(self) -> None:
         while self.waiting:
             (name, student), _ = self.waiting.popitem()
             with self._reporting_problems():
-                refresh_reports(self.settings.course, self.gradebook, name, [student])
+                refresh_reports(self.ledger.settings.course, self.gradebook, name, [student])
             await asyncio.sleep(PAUSE_SECONDS)
         self._wake.clear()
 

@@ -9,7 +9,6 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from heldout.course.entries import Question, read_handed
-from heldout.course.marks import read_marks
 from heldout.model.marks import Marks
 from heldout.review.classes import Class
 from heldout.review.desk import Desk
@@ -53,7 +52,7 @@ def assignments(desk: Desk, request: Request) -> Response:
 
 def overview(desk: Desk, request: Request) -> Response:
     klass = desk.open_class(request.path_params["name"])
-    everyone = read_marks(desk.gradebook, desk.course, klass.name).values()
+    everyone = desk.ledger.marks(klass.name).values()
     graded = [marks for marks in everyone if not marks.not_graded]
     totals = [marks.earned * (1 - marks.lateness.share) for marks in graded]
     points = graded[0].points if graded else 0
@@ -78,7 +77,7 @@ def overview(desk: Desk, request: Request) -> Response:
 
 def students(desk: Desk, request: Request) -> Response:
     klass = desk.open_class(request.path_params["name"])
-    everyone = read_marks(desk.gradebook, desk.course, klass.name).values()
+    everyone = desk.ledger.marks(klass.name).values()
     queues = {label: _queue(klass, everyone, label) for label in QUEUES}
     shown = request.query_params.get("show", "")
     return desk.render(

@@ -50,7 +50,7 @@ def marks(desk: Desk, request: Request, form: MarksForm) -> Response:
         if len(form.seen) > 1:
             message = f"{count(len(versions), 'mark')} of this group changed. The first: {message}"
         return JSONResponse({"message": message, "seen": versions}, 409)
-    desk.keeper.add(question.assignment, changed)
+    desk.note_saved(question, changed)
     return _saved(changed)
 
 
@@ -62,7 +62,7 @@ def rubric(desk: Desk, request: Request, form: RubricForm) -> Response:
     changed = edit_rubric(
         desk.gradebook, question, form.version, None if form.remove else wording, _signed(request)
     )
-    desk.keeper.add(question.assignment, changed)
+    desk.note_saved(question, changed)
     return JSONResponse({"message": f"Rubric saved, {count(len(changed), 'mark')} changed"})
 
 
@@ -76,7 +76,7 @@ def preferences(desk: Desk, request: Request, form: PreferencesForm) -> Response
     return response
 
 
-def _saved(changed: list[str]) -> Response:
+def _saved(changed: list[Entry]) -> Response:
     message = f"Saved {count(len(changed), 'mark')}" if changed else "Nothing changed"
     return JSONResponse({"message": message})
 

@@ -15,7 +15,7 @@ from heldout.review.app import build_app
 from heldout.review.desk import Desk
 from heldout.review.guard import Keys
 from heldout.review.keeper import ReportKeeper
-from heldout.review.watching import Settings
+from heldout.review.watching import Ledger, Settings
 from heldout.workflows.terminal import say
 
 HOST = "127.0.0.1"
@@ -29,7 +29,7 @@ def run(port: int | None, prefix: str) -> int:
     with _listen(port or 0) as listener, open_gradebook(settings.course) as gradebook:
         port = listener.getsockname()[1]
         keys = Keys(port)
-        desk = Desk(settings, gradebook, keys, prefix)
+        desk = Desk(Ledger(settings, gradebook), keys, prefix)
         _warm_up(desk)
         config = uvicorn.Config(build_app(desk, keys), log_level="warning", ws="none")
         say(f"Open http://{HOST}:{port}{prefix}/?token={keys.token}")
@@ -38,7 +38,7 @@ def run(port: int | None, prefix: str) -> int:
             uvicorn.Server(config).run([listener])
         say("Bringing the reports up to date.")
         # A new one sweeps everything, so also what an interruption left half done.
-        keeper = ReportKeeper(settings, gradebook)
+        keeper = ReportKeeper(Ledger(settings, gradebook))
         asyncio.run(keeper.catch_up())
     return 1 if keeper.problem else 0
 
@@ -61,6 +61,7 @@ def _warm_up(desk: Desk) -> None:
         # Its own pages will say what is wrong with it.
         with suppress(HeldoutError):
             desk.open_class(name).mistakes()
+            desk.ledger.marks(name)
     markdown_html("$x$\n```python\nx\n```")
     for template in desk.templates.list_templates(extensions=["html"]):
         desk.templates.get_template(template)
