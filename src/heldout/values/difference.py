@@ -117,7 +117,9 @@ class _Comparison:
         is_square = numbers.shape == (len(numbers),) * 2
         if is_square and self.close(got_numbers.T, numbers).all():
             return f"{problem} It is transposed: rows and columns are swapped."
-        if numbers.ndim == 1 and self.close(np.sort(got_numbers), np.sort(numbers)).all():
+        # Class labels can add up to the same counts by chance.
+        is_varied = numbers.ndim == 1 and 2 * len(np.unique(numbers)) > len(numbers)
+        if is_varied and self.close(np.sort(got_numbers), np.sort(numbers)).all():
             return f"{problem} The values are right, but in another order."
         if wrong.size > 2:
             return f"{problem} Values that differ: {wrong.sum():,} of {wrong.size:,}."
