@@ -75,9 +75,9 @@ def test_wrong_settings_are_named(wrong):
         policy(**wrong)
 
 
-def test_nbgraders_own_penalty_is_not_silently_dropped():
+def test_a_penalty_plugin_is_not_silently_dropped():
     with pytest.raises(HeldoutError, match="late_percent_per_day"):
-        read_policy(Config({"LateSubmissionPlugin": {"penalty_method": "zero"}}), "hw")
+        read_policy(Config({"AssignLatePenalties": {"plugin_class": "late.Mine"}}), "hw")
 
 
 @pytest.mark.parametrize(

@@ -195,6 +195,16 @@ def test_what_is_changed_through_nbgrader_counts_or_is_reported(course):
     assert report(course, "late") != before
 
 
+def test_nbgraders_zero_penalty_goes_by_the_gradebooks_due_date(course):
+    (course / "nbgrader_config.py").write_text(
+        'c = get_config()\nc.LateSubmissionPlugin.penalty_method = "zero"'
+    )
+    assert table(course)["late"]["total"] == "0"
+    with open_gradebook(load_course(course)) as gradebook:
+        gradebook.update_or_create_assignment("hw1", duedate="2025-12-01 00:00:00 UTC")
+    assert table(course)["late"]["total"] == "10"
+
+
 def test_work_that_changed_since_grading_is_left_blank(course):
     submit(course, "again", "hw1", {"hw1.ipynb": SIX})
     rows = worksheet()

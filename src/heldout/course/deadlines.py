@@ -66,12 +66,12 @@ def read_policy(config: Config, name: str) -> Policy:
             raise _wrong(f'due_dates["{name}"]', str(error)) from None
         if zone is None and isinstance(due.tzinfo, ZoneInfo):
             zone = due.tzinfo
-    _refuse_nbgrader_penalties(config)
+    percent = _amount(config, "late_percent_per_day", 100)
     return Policy(
         due=due,
         zone=zone,
         grace=timedelta(minutes=_amount(config, "grace_minutes", 100_000)),
-        percent_per_day=_amount(config, "late_percent_per_day", 100),
+        percent_per_day=100 if zeroes_late_work(config) else percent,
     )
 
 
@@ -156,14 +156,15 @@ def _amount(config: Config, setting: str, most: float) -> float:
     return value
 
 
-def _refuse_nbgrader_penalties(config: Config) -> None:
-    method = config.get("LateSubmissionPlugin", {}).get("penalty_method", "none")
-    if method != "none" or "plugin_class" in config.get("AssignLatePenalties", {}):
+def zeroes_late_work(config: Config) -> bool:
+    """Whether the course uses nbgrader's one built-in penalty, and has set none of ours."""
+    if "plugin_class" in config.get("AssignLatePenalties", {}):
         raise HeldoutError(
-            "nbgrader_config.py sets up nbgrader's late penalty plugin, which heldout does not "
-            "run. Remove it, and set c.Heldout.due_dates and c.Heldout.late_percent_per_day "
-            "(100 gives late work a zero)."
+            "nbgrader_config.py sets up a late penalty plugin of its own, which heldout does not "
+            "run. Remove it, and set c.Heldout.due_dates and c.Heldout.late_percent_per_day."
         )
+    method = config.get("LateSubmissionPlugin", {}).get("penalty_method", "none")
+    return method == "zero" and "late_percent_per_day" not in config.get("Heldout", {})
 
 
 def _wrong(setting: str, problem: str) -> HeldoutError:

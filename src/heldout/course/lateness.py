@@ -1,12 +1,20 @@
 """How late each submission is. It is worked out when asked for, so no change needs a regrade."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 
+from msgspec.structs import replace
 from nbgrader.api import Assignment, Gradebook, Notebook, SubmittedAssignment, SubmittedNotebook
 from sqlalchemy import bindparam, select
 
-from heldout.course.deadlines import DAY, Policy, find_zone, read_policy, read_time
+from heldout.course.deadlines import (
+    DAY,
+    Policy,
+    find_zone,
+    read_policy,
+    read_time,
+    zeroes_late_work,
+)
 from heldout.course.lms_tables import COLLECTED, EXTENSIONS, put_rows, read_rows
 from heldout.course.settings import Course
 from heldout.course.submissions import TIMESTAMP
@@ -22,10 +30,19 @@ _GRANTED = (
 _GRANTED_TO_ONE = _GRANTED.where(SubmittedAssignment.student_id == bindparam("student"))
 
 
+def policy_in_force(gradebook: Gradebook, course: Course, name: str) -> Policy:
+    """A course that uses nbgrader's own penalty keeps its due dates in the gradebook."""
+    policy = read_policy(course.config, name)
+    if policy.due is None and zeroes_late_work(course.config):
+        due = gradebook.db.scalar(select(Assignment.duedate).filter_by(name=name))
+        return replace(policy, due=due and due.replace(tzinfo=UTC))
+    return policy
+
+
 def read_lateness(
     gradebook: Gradebook, course: Course, name: str, students: Iterable[str]
 ) -> dict[str, Lateness]:
-    policy, students = read_policy(course.config, name), list(students)
+    policy, students = policy_in_force(gradebook, course, name), list(students)
     # `grade` asks for one student at a time.
     only = {"student": students[0]} if len(students) == 1 else {}
     extensions = read_extensions(gradebook, name, **only) if policy.due else {}
@@ -98,7 +115,7 @@ def mirror_lateness(
     assignment = gradebook.db.query(Assignment).filter_by(name=name).one_or_none()
     if assignment is None:
         return []
-    policy = read_policy(course.config, name)
+    policy = policy_in_force(gradebook, course, name)
     notices = _mirror_due_date(assignment, policy)
     if policy.due is not None:
         notices += _mirror_extensions(gradebook, name, policy, marks)

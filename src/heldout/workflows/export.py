@@ -8,9 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from heldout.course.attempts import Receipt, read_receipts
-from heldout.course.deadlines import read_policy, read_time
+from heldout.course.deadlines import read_time
 from heldout.course.gradebook import Gradebook, open_gradebook
-from heldout.course.lateness import mirror_lateness, read_extensions, read_handed_in
+from heldout.course.lateness import (
+    mirror_lateness,
+    policy_in_force,
+    read_extensions,
+    read_handed_in,
+)
 from heldout.course.marks import read_marks
 from heldout.course.roster import read_students
 from heldout.course.settings import Course, load_course
@@ -40,9 +45,9 @@ def run(
 ) -> int:
     course = load_course()
     course.require_assignment(name)
-    policy = read_policy(course.config, name)
     target = _read_target(course, name, to, sheet, column)
     with open_gradebook(course) as gradebook:
+        policy = policy_in_force(gradebook, course, name)
         directory = Directory(read_students(gradebook, course))
         marks = read_marks(gradebook, course, name)
         if not marks:
@@ -118,7 +123,7 @@ def _newer_on_sheet(
     standings: Mapping[str, Standing],
 ) -> dict[str, Standing]:
     """Holds back each mark that a time on Moodle's worksheet shows to be wrong."""
-    policy = read_policy(course.config, name)
+    policy = policy_in_force(gradebook, course, name)
     receipts, extensions = read_receipts(gradebook, name), read_extensions(gradebook, name)
     held = {}
     for student, row in rows.items():

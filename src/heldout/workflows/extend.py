@@ -2,9 +2,8 @@
 
 from difflib import get_close_matches
 
-from heldout.course.deadlines import read_policy
 from heldout.course.gradebook import open_gradebook, transaction
-from heldout.course.lateness import read_extensions, set_extension
+from heldout.course.lateness import policy_in_force, read_extensions, set_extension
 from heldout.course.marks import read_marks
 from heldout.course.roster import read_students
 from heldout.course.settings import check_name, load_course
@@ -25,8 +24,8 @@ def run(name: str, student: str, days: float) -> int:
     check_name(student, "a student id")
     course = load_course()
     course.require_assignment(name)
-    policy = read_policy(course.config, name)
     with open_gradebook(course) as gradebook:
+        policy = policy_in_force(gradebook, course, name)
         with transaction(gradebook):
             directory = Directory(read_students(gradebook, course))
             extensions = read_extensions(gradebook, name)

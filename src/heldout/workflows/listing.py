@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from textwrap import fill
 
 from heldout.course.attempts import read_receipts
-from heldout.course.deadlines import read_policy
 from heldout.course.gradebook import Gradebook
-from heldout.course.lateness import read_extensions, read_handed_in
+from heldout.course.lateness import policy_in_force, read_extensions, read_handed_in
 from heldout.course.settings import Course
 from heldout.lms.directory import Directory
 from heldout.model.errors import HeldoutError
@@ -35,7 +34,7 @@ def untimed_notices(
     gradebook: Gradebook, course: Course, name: str, students: Iterable[str], directory: Directory
 ) -> list[str]:
     """Everything that keeps a late penalty from being right."""
-    policy, receipts = read_policy(course.config, name), read_receipts(gradebook, name)
+    policy, receipts = policy_in_force(gradebook, course, name), read_receipts(gradebook, name)
     notices, silent = [], []
     for student in students:
         try:

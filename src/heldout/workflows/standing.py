@@ -5,10 +5,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from heldout.course.deadlines import read_policy
 from heldout.course.freshness import outdated
 from heldout.course.gradebook import Gradebook
-from heldout.course.lateness import read_handed_in
+from heldout.course.lateness import policy_in_force, read_handed_in
 from heldout.course.settings import Course
 from heldout.lms.directory import Directory
 from heldout.lms.filling import two_places
@@ -45,7 +44,7 @@ def read_standings(
     directory: Directory,
     marks: Mapping[str, Marks],
 ) -> dict[str, Standing]:
-    policy = read_policy(course.config, name)
+    policy = policy_in_force(gradebook, course, name)
     handed_in, changed = set(course.students(name)), set(outdated(gradebook, course, name))
 
     def standing(student: str) -> Standing:
