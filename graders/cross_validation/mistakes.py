@@ -275,6 +275,13 @@ def default_folds(X, y, depths, cv):
 
 
 @mistake(of="depth_scores")
+def another_seed(X, y, depths, cv):
+    """Your trees have a seed of their own. Use the `random_state` that the exercise gives."""
+    trees = [DecisionTreeClassifier(max_depth=depth, random_state=42) for depth in depths]
+    return [cross_val_score(tree, X, y, cv=cv).mean() for tree in trees]
+
+
+@mistake(of="depth_scores")
 def training_accuracy(X, y, depths, cv):
     """These are training accuracies, which only rise with depth. Cross-validate each tree."""
     return [tree.fit(X, y).score(X, y) for tree in trees(depths)]

@@ -34,6 +34,7 @@ def test_sizes(validation_sets):
 def test_fair_draws(validation_sets, plausible):
     """Each validation set is drawn afresh, with every choice of rows equally likely."""
     drawn = validation_sets(5, 600, 2, 4)
+    assert len(set(drawn)) > 1, "All your splits are the same. Each should be drawn afresh."
     for rows in combinations(range(5), 2):
         count = drawn.count(frozenset(rows))
         assert plausible(count, 600, 0.1), (

@@ -360,6 +360,17 @@ def still_searches_all_rows(X_train, y_train, X_test, y_test, k_values, cv):
 
 
 @mistake(of="fair_search")
+def scales_the_test_set_by_itself(X_train, y_train, X_test, y_test, k_values, cv):
+    """You fitted a second scaler to the test set. It must be scaled as the training set was."""
+    model = make_pipeline(StandardScaler(), KNeighborsClassifier())
+    grid = {"kneighborsclassifier__n_neighbors": k_values}
+    search = GridSearchCV(model, grid, cv=cv).fit(X_train, y_train)
+    knn = search.best_estimator_[-1]
+    accuracy = knn.score(StandardScaler().fit_transform(X_test), y_test)
+    return knn.n_neighbors, search.best_score_, accuracy
+
+
+@mistake(of="fair_search")
 def drops_the_scaler(X_train, y_train, X_test, y_test, k_values, cv):
     """You removed the scaling along with the leak. The model should still standardise."""
     return report((X_train, y_train), (X_test, y_test), k_values, cv)

@@ -12,15 +12,17 @@ def cases(draw):
     return [(*draw(80, 19), [1, 6, 17], [1, 3], CV), (*draw(80, 18), [3, 11], [1, 2], CV)]
 
 
-def test_table(compare, cases):
+def test_table(compare, student, reference, cases):
     """Gives the mean accuracies, with a row for each k and a column for each p."""
     for case in cases:
-        compare.using(part=2)("search_k_and_p", *case)
+        _, _, table = student.search_k_and_p(*case)
+        compare.values(table, reference.search_k_and_p(*case)[2], "The table")
 
 
 def test_best_pair(compare, student, reference, cases):
     """Returns the k and the p with the highest mean."""
     for case in cases:
         best_k, best_p, _ = student.search_k_and_p(*case)
-        expected = reference.search_k_and_p(*case)[:2]
-        compare.values((best_k, best_p), expected, "(best_k, best_p)")
+        k, p, _ = reference.search_k_and_p(*case)
+        compare.values(best_k, k, "The best k")
+        compare.values(best_p, p, "The best p")

@@ -42,7 +42,7 @@ def test_defaults(check, two_classes):
     """Has the defaults k=5 and p=2."""
     X, y, X_new = two_classes
     check(X, y, np.vstack([X_new, X]))
-    check(X, y, X_new, p=1)
+    check(X, y, X_new, k=3)
 
 
 def test_labels(check, two_classes):
