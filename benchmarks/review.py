@@ -22,11 +22,12 @@ from nbgrader.coursedir import CourseDirectory
 
 from heldout.course import files
 from heldout.course.assignment import load_assignment
+from heldout.course.digests import digest
 from heldout.course.entries import Question, read_entries
 from heldout.course.gradebook import open_gradebook, transaction
 from heldout.course.layout import align_gradebook
 from heldout.course.marks import read_marks
-from heldout.course.results import read_result, result_files
+from heldout.course.results import RESULTS_FILE, read_result, result_files
 from heldout.course.rubrics import read_rubric
 from heldout.course.settings import Course, load_course
 from heldout.course.storing import Record, store_result
@@ -38,6 +39,7 @@ HELDOUT = [sys.executable, "-m", "heldout"]
 NAME = "knn_validation"
 STUDENTS = 1_000
 REPEATS = 10
+PATIENCE_SECONDS = 300
 TIMESTAMP = {"timestamp.txt": b"2027-03-05 12:00:00.000000 UTC"}
 
 
@@ -59,8 +61,9 @@ def enlarge(course: Course) -> None:
             for student, original in zip(copies, cycle(originals)):
                 result = replace(original, student=student)
                 submission = Submission(student, TIMESTAMP)
-                store_result(connection, layout, result, submission, Record(student, "", ""))
                 graded = result_files(result, submission, "")
+                record = Record(student, "", digest(graded[RESULTS_FILE]))
+                store_result(connection, layout, result, submission, record)
                 files.replace(course, course.folder(course.autograded, NAME, student), graded)
                 files.replace(course, course.folder(course.submitted, NAME, student), TIMESTAMP)
         refresh_reports(course, gradebook, NAME, copies)
@@ -104,6 +107,8 @@ def measure(course: Course) -> None:
             start = time.perf_counter()
             everyone = read_marks(gradebook, course, NAME).values()
             while not all(reports_are_current(course, marks) for marks in everyone):
+                if time.perf_counter() - start > PATIENCE_SECONDS:
+                    raise RuntimeError("The reports did not catch up with the marks.")
                 time.sleep(0.5)
             catching_up = time.perf_counter() - start
     finally:
