@@ -33,6 +33,18 @@ def orders_by_count(model, X):
     return pd.DataFrame({"unique": counts.index, "counts": counts.to_numpy()})
 
 
+@mistake(of="unique_probabilities")
+def rounds_to_two_decimals(model, X):
+    """You rounded the probabilities to two decimals, which can merge distinct ones."""
+    return count_values(model.predict_proba(X)[:, 1].round(2))
+
+
+@mistake(of="unique_probabilities")
+def rounds_to_three_decimals(model, X):
+    """You rounded the probabilities to three decimals. Return them as the model gives them."""
+    return count_values(model.predict_proba(X)[:, 1].round(3))
+
+
 @mistake(of="max_unique_probabilities")
 def forgets_no_votes(k):
     """You are one short. What if none of the neighbours is of class 1?"""

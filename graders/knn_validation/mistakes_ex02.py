@@ -33,6 +33,12 @@ def returns_one_value(model, X, y):
     return model.score(X, y)
 
 
+@mistake(of="accuracy_two_ways")
+def uses_the_notebooks_data(model, X, y):
+    """You scored the notebook's own data. Use the arguments `X` and `y`."""
+    return model.score(X_train, y_train), accuracy_score(y_train, model.predict(X_train))
+
+
 @alternative(of="accuracy_two_ways")
 def as_an_array(model, X, y):
     from sklearn import metrics

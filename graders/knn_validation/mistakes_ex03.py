@@ -114,6 +114,15 @@ def marks_the_position(k_values, accuracies, best_k):
 
 
 @mistake(of="plot_accuracy_window")
+def marks_the_highest_point(k_values, accuracies, best_k):
+    """You marked the highest point of the curve. Mark the k that is passed as `best_k`."""
+    ax = labelled_axes()
+    ax.plot(k_values, accuracies)
+    ax.axvline(k_values[np.argmax(accuracies)])
+    return ax
+
+
+@mistake(of="plot_accuracy_window")
 def marks_nothing(k_values, accuracies, best_k):
     """The curve is right, but nothing shows which k is best. A horizontal line does not."""
     ax = labelled_axes()
@@ -142,7 +151,7 @@ def window_with_pandas(k_values, accuracies, best_k):
 def window_with_seaborn(k_values, accuracies, best_k):
     plt.figure()
     ax = sns.lineplot(x=k_values, y=accuracies, marker="o")
-    plt.plot([best_k], [max(accuracies)], "r*", markersize=15)
+    plt.plot([best_k], [accuracies[k_values.index(best_k)]], "r*", markersize=15)
     plt.xlabel("neighbours")
     plt.ylabel("share right")
     plt.show()

@@ -43,6 +43,14 @@ def scales_with_the_test_rows(X_train, y_train, X_test, y_test, k_values):
 
 
 @mistake(of="error_curves")
+def errors_without_scaling(X_train, y_train, X_test, y_test, k_values):
+    """You left out the scaler, so the feature with the largest units decides. Use `make_knn`."""
+    train = error_rates(X_train, y_train, X_train, y_train, k_values, KNeighborsClassifier)
+    test = error_rates(X_train, y_train, X_test, y_test, k_values, KNeighborsClassifier)
+    return error_table(k_values, train, test)
+
+
+@mistake(of="error_curves")
 def sorts_by_flexibility(X_train, y_train, X_test, y_test, k_values):
     """Your rows are in reverse. Keep the order of `k_values`."""
     train = error_rates(X_train, y_train, X_train, y_train, k_values)

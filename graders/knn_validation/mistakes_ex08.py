@@ -26,6 +26,12 @@ def returns_the_rows(splitter, X, y, fold):
     return X[training], X[validation]
 
 
+@mistake(of="fold_indices")
+def sorts_the_positions(splitter, X, y, fold):
+    """You sorted the positions. Keep them in the order that the splitter gives."""
+    return [np.sort(positions) for positions in list(splitter.split(X, y))[fold]]
+
+
 def score_tables(X, y, k_values, splitter, model=None):
     runs = [
         cross_validate((model or make_knn)(k), X, y, cv=splitter, return_train_score=True)
@@ -57,6 +63,14 @@ def chooses_by_the_best_fold(X, y, k_values, splitter):
     """You chose the k with the best single fold. Compare the means over all the folds."""
     train, test = score_tables(X, y, k_values, splitter)
     return search_result(k_values, test.max(axis=1), train, test)
+
+
+@mistake(of="manual_grid_search")
+def weighs_folds_by_size(X, y, k_values, splitter):
+    """You gave larger folds more weight in the choice of k. Each fold should count equally."""
+    train, test = score_tables(X, y, k_values, splitter)
+    sizes = [len(validation) for _, validation in splitter.split(X, y)]
+    return search_result(k_values, (test @ sizes).round(), train, test)
 
 
 @mistake(of="manual_grid_search")

@@ -48,7 +48,7 @@ def test_window_width(compare):
 
 WINDOWS = [
     ([3, 4, 8, 15, 21, 30], [0.81, 0.86, 0.85, 0.93, 0.9, 0.78], 15),
-    ([12, 17, 19, 26], [0.74, 0.71, 0.66, 0.69], 12),
+    ([12, 17, 19, 26], [0.74, 0.71, 0.66, 0.69], 17),
 ]
 
 
@@ -66,10 +66,10 @@ def test_curve(student):
 
 @plot
 def test_mark(student):
-    """Marks the best k."""
+    """Marks the k that is given as best_k."""
     for k_values, accuracies, best_k in WINDOWS:
         drawing = draw_window(student, k_values, accuracies, best_k)
-        assert drawing.marks(best_k, max(accuracies)), (
+        assert drawing.marks(best_k, accuracies[k_values.index(best_k)]), (
             f"No vertical line, and no marker on the curve, singles out k = {best_k}."
         )
 

@@ -1,5 +1,11 @@
 import pytest
-from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold, TimeSeriesSplit
+from sklearn.model_selection import (
+    KFold,
+    PredefinedSplit,
+    ShuffleSplit,
+    StratifiedKFold,
+    TimeSeriesSplit,
+)
 
 from heldout.leakage import add_outliers
 
@@ -17,9 +23,10 @@ def test_folds(compare, rows):
 
 @exercise
 def test_other_splitters(compare, rows):
-    """fold_indices works for any splitter, also one that needs the labels."""
+    """fold_indices works for any splitter, and keeps its order of the positions."""
     compare("fold_indices", StratifiedKFold(3, shuffle=True, random_state=8), *rows(25, seed=2), 1)
     compare("fold_indices", TimeSeriesSplit(5), *rows(19, seed=3), 2)
+    compare("fold_indices", ShuffleSplit(3, test_size=0.3, random_state=1), *rows(17, seed=4), 1)
 
 
 @exercise
@@ -43,6 +50,10 @@ def test_best_k(compare, rows):
     # k = 11 and k = 13 have the same score in each fold, so their means are equal as floats too.
     splitter = KFold(3, shuffle=True, random_state=4)
     best_k("manual_grid_search", *rows(60, seed=59), [4, 11, 13], splitter)
+    # With folds of 12 and 30 rows, a mean over the rows picks another k than one over the folds.
+    splitter = PredefinedSplit([0] * 12 + [1] * 30)
+    splitter.n_splits = 2  # as the lesson's splitters have
+    best_k("manual_grid_search", *rows(42, seed=34), [1, 5], splitter)
 
 
 @exercise

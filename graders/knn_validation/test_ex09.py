@@ -33,20 +33,26 @@ def test_kappa(compare):
     check(compare, "kappa")
 
 
+def check_sensitivity(compare, *args, **kwargs):
+    """Sensitivity alone shows which class was taken as positive."""
+    compare.using(part="sensitivity")("classification_metrics", *args, **kwargs)
+
+
 def test_positive(compare):
-    """Takes the positive class from the argument `positive`."""
-    compare("classification_metrics", *labels(0, 1, tp=17, fn=6, fp=2, tn=28), positive=0)
-    compare("classification_metrics", *labels(1, 0, tp=11, fn=0, fp=7, tn=5), positive=1)
+    """Takes the positive class from the argument `positive`, which is 1 by default."""
+    check_sensitivity(compare, *labels(0, 1, tp=17, fn=6, fp=2, tn=28), positive=0)
+    check_sensitivity(compare, *labels(1, 2, tp=6, fn=11, fp=4, tn=19))
+    check_sensitivity(compare, *labels(1, -1, tp=15, fn=3, fp=8, tn=12))
 
 
 def test_words(compare):
     """Works for labels that are words."""
-    compare("classification_metrics", *labels("sick", "well", tp=9, fn=2, fp=14, tn=30), "sick")
-    compare("classification_metrics", *labels("spam", "ham", tp=23, fn=7, fp=3, tn=10), "spam")
+    check_sensitivity(compare, *labels("sick", "well", tp=9, fn=2, fp=14, tn=30), "sick")
+    check_sensitivity(compare, *labels("spam", "ham", tp=23, fn=7, fp=3, tn=10), "spam")
 
 
-def test_other_numbers(compare):
-    """Works for numbers other than 0 and 1, with 1 as the positive class by default."""
-    compare("classification_metrics", *labels(1, 2, tp=6, fn=11, fp=4, tn=19))
-    compare("classification_metrics", *labels(1, -1, tp=15, fn=3, fp=8, tn=12))
+def test_all_together(compare):
+    """Gives all six measures together, whatever the labels."""
+    compare("classification_metrics", *labels(0, 1, tp=11, fn=0, fp=7, tn=5), positive=0)
     compare("classification_metrics", *labels(4, 7, tp=12, fn=5, fp=1, tn=9), positive=4)
+    compare("classification_metrics", *labels("yes", "no", tp=7, fn=16, fp=5, tn=22), "yes")
