@@ -104,21 +104,21 @@ def measure(course: Course) -> None:
             _use_every_page(browser)
             _follow_another_program(browser, gradebook)
             _edit_a_rubric_item_that_all_have(browser, gradebook)
-            start = time.perf_counter()
-            everyone = read_marks(gradebook, course, NAME).values()
-            while not all(reports_are_current(course, marks) for marks in everyone):
-                if time.perf_counter() - start > PATIENCE_SECONDS:
-                    raise RuntimeError("The reports did not catch up with the marks.")
-                time.sleep(0.5)
-            catching_up = time.perf_counter() - start
+            everyone = list(read_marks(gradebook, course, NAME).values())
+        print(f"heldout review, {len(everyone):,} students, over HTTP, {REPEATS} times each")
+        print(f"{'':50}{'median':>10}{'slowest':>10}")
+        for label, times in browser.times.items():
+            print(f"{label:50}{median(times):7.0f} ms{max(times):7.0f} ms")
+        start = time.perf_counter()
+        while not all(reports_are_current(course, marks) for marks in everyone):
+            if time.perf_counter() - start > PATIENCE_SECONDS:
+                raise RuntimeError("The reports did not catch up with the marks.")
+            time.sleep(0.5)
+        label = "All reports rewritten after the last rubric edit"
+        print(f"{label:50}{time.perf_counter() - start:7.0f} s")
     finally:
         server.kill()
         server.communicate()
-    print(f"heldout review, {len(everyone):,} students, over HTTP, {REPEATS} times each")
-    print(f"{'':50}{'median':>10}{'slowest':>10}")
-    for label, times in browser.times.items():
-        print(f"{label:50}{median(times):7.0f} ms{max(times):7.0f} ms")
-    print(f"{'All reports rewritten after the last rubric edit':50}{catching_up:7.0f} s")
 
 
 def _use_every_page(browser: Browser) -> None:
