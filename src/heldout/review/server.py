@@ -9,8 +9,9 @@ from contextlib import suppress
 import uvicorn
 
 from heldout.course.gradebook import open_gradebook
+from heldout.course.results import read_result
 from heldout.model.errors import HeldoutError, UsageError
-from heldout.reports.text import markdown_html
+from heldout.reports.report import render_report
 from heldout.review.app import build_app
 from heldout.review.desk import Desk
 from heldout.review.guard import Keys
@@ -61,8 +62,10 @@ def _warm_up(desk: Desk) -> None:
         # Its own pages will say what is wrong with it.
         with suppress(HeldoutError):
             desk.open_class(name).mistakes()
-            desk.ledger.marks(name)
-    markdown_html("$x$\n```python\nx\n```")
+            for marks in list(desk.ledger.marks(name).values())[:1]:
+                result = read_result(desk.course, name, marks.student)
+                for notebook in result.notebooks if result else ():
+                    render_report(notebook, marks)
     for template in desk.templates.list_templates(extensions=["html"]):
         desk.templates.get_template(template)
     gc.freeze()
