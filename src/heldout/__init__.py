@@ -2,4 +2,5 @@
 
 from heldout.model.declarations import alternative, mistake
 
+__version__ = "0.1.0"
 __all__ = ["alternative", "mistake"]

@@ -2,10 +2,13 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+
+from heldout import __version__
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,6 +26,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     module = "heldout.review.server" if command == "review" else f"heldout.workflows.{command}"
     try:
         status: int = import_module(module).run(**options)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (HeldoutError, OSError) as error:
         say_error(str(error))
         return 2 if isinstance(error, UsageError) else 1
@@ -44,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Grade Jupyter notebooks with hidden pytest graders, on top of nbgrader.",
         epilog="Exit codes: 0 done, 1 something needs attention, 2 wrong usage.",
     )
+    parser.add_argument("--version", action="version", version=f"heldout {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:

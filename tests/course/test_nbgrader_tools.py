@@ -86,11 +86,14 @@ def test_the_exchange_round_trip(tmp_path):
     fetched.write_text(fetched.read_text().replace("raise NotImplementedError()", "return 4"))
     run(home, "submit", "hw")
     run(root, "collect", "hw")
+    (student,) = (path.name for path in (root / "submitted").iterdir())
+    # Work that came another way has none of the exchange's receipts.
+    write_notebook(root / "submitted/by-mail/hw/hw.ipynb", fetched.read_bytes())
     assert heldout(root, "grade", "hw").returncode == 0
     run(root, "release_feedback", "hw")
     run(home, "fetch_feedback", "hw")
 
-    ((student, marks),) = grades(root).items()
+    marks = grades(root)[student]
     assert (marks["ex1"][0], marks["essay"]) == (2, (0, None, False))
     (returned,) = home.glob("hw/feedback/*/hw.html")
     assert returned.read_bytes() == (root / "feedback" / student / "hw/hw.html").read_bytes()

@@ -118,6 +118,32 @@ def test_only_axes_answer_questions_about_a_plot(launcher, tmp_path):
             assert "should return the Axes" in check.message
 
 
+def test_labels_and_changed_arguments(launcher, tmp_path):
+    solution = "def totals(df):\n    ### BEGIN SOLUTION\n    {}\n    ### END SOLUTION"
+    sums = "df.groupby('shop', sort={})['n'].sum()"
+    tests = """
+        import pandas as pd
+        SALES = pd.DataFrame({"shop": ["b", "a", "b"], "n": [1, 2, 4]})
+        def test_by_label(compare): compare.using(by_label=True)("totals", SALES)
+        def test_by_position(compare): compare.using(by_label=False)("totals", SALES)
+        def test_harmless(compare): compare.using(by_label=True).leaves_arguments("totals", SALES)
+        def test_unsaid(compare): compare("totals", SALES)
+    """
+    reference = solution.format("return " + sums.format(True))
+    with Grader(one_exercise(tmp_path, reference, {"test_a.py": tests}), launcher) as grader:
+        for body, passes in {
+            "return " + sums.format(False): [True, False, True],
+            "return {'b': 5, 'a': 2}": [True, True, True],
+            "return [2, 5]": [False, True, False],
+            f"return {sums.format(True)}.reset_index(drop=True)": [False, True, False],
+            "df['extra'] = 1; return " + sums.format(True): [True, True, False],
+        }.items():
+            *checks, unsaid = grade(grader, solution.format(body)).checks
+            assert [check.outcome is Outcome.PASSED for check in checks] == passes, body
+            assert unsaid.outcome is Outcome.GRADER_ERROR
+    assert "changed its argument 1. Afterwards it has the extra column 'extra'" in checks[2].message
+
+
 def test_a_misspelt_name_is_not_defined(grader):
     assert "`bounds` is not defined" in grade(grader, "def bound(v): pass").checks[0].message
 

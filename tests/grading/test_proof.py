@@ -65,3 +65,18 @@ def test_the_command_prints_what_caught_what(tmp_path, values, status, line):
     done = heldout(tmp_path, "verify")
     assert done.returncode == status, done.stderr
     assert line in done.stdout
+
+
+def test_a_rubric_for_no_written_answer_is_refused(tmp_path):
+    course(tmp_path, SOUND)
+    (tmp_path / "graders/hw/rubrics.toml").write_text('[[why]]\npoints = 1\ncomment = "Says why."')
+    done = heldout(tmp_path, "verify")
+    assert done.returncode == 1
+    assert "rubrics.toml cannot be used: why is not one of" in done.stderr
+
+
+def test_a_cell_with_only_visible_checks_is_noted(launcher, tmp_path):
+    assignment = one_exercise(tmp_path, SOLUTION, {"conftest.py": ""}, "assert spread([1, 2])")
+    with Grader(assignment, launcher) as grader:
+        (note,) = (finding.text for finding in prove(grader) if finding.is_note)
+    assert note.startswith("ex01 has no grader and no hidden tests")

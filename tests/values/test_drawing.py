@@ -276,7 +276,7 @@ def test_labels_ticks_and_scales():
     )
     assert (drawing.title, drawing.xlabel, drawing.ylabel) == ("Sizes", "group", "")
     assert (drawing.xticks, drawing.xscale, drawing.yscale) == ({0: "a", 1: "b"}, "linear", "log")
-    assert describe(drawing) == "<Axes with 2 bars; x label 'group', y label ''>"
+    assert describe(drawing) == "<Axes with 2 bars (1, 2); x label 'group', y label ''>"
     assert pickle.loads(pickle.dumps(drawing)).has_bars([1, 2])
 
 

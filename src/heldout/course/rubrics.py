@@ -111,21 +111,30 @@ def start_rubric(
     `points` has the assignment's manually marked questions, by grade_id.
     """
     any_item = select(ITEMS.c.id).filter_by(**question._asdict())
-    path = course.graders / question.assignment / RUBRICS_FILE
-    if gradebook.db.scalar(any_item) is not None or not path.is_file():
+    if gradebook.db.scalar(any_item) is not None:
         return
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        rubrics = msgspec.convert(content, dict[str, list[Wording]])
-        if unknown := sorted(rubrics.keys() - points.keys()):
-            raise HeldoutError(f"{unknown[0]} is not one of {', '.join(points)}.")
-        items = [
-            item.checked(points[question.grade_id]) for item in rubrics.get(question.grade_id, [])
-        ]
+    if items := starting_rubrics(course, question.assignment, points).get(question.grade_id):
         with transaction(gradebook):
             if gradebook.db.scalar(any_item) is None:
                 for item in items:
                     add_item(gradebook, question, item)
+
+
+def starting_rubrics(
+    course: Course, name: str, points: dict[str, float]
+) -> dict[str, list[Wording]]:
+    path = course.graders / name / RUBRICS_FILE
+    if not path.is_file():
+        return {}
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        rubrics = msgspec.convert(content, dict[str, list[Wording]])
+        if unknown := sorted(rubrics.keys() - points.keys()):
+            known = ", ".join(points) or "none"
+            raise HeldoutError(f"{unknown[0]} is not one of the manually graded cells ({known})")
+        return {key: [item.checked(points[key]) for item in own] for key, own in rubrics.items()}
     except (ValueError, msgspec.ValidationError, HeldoutError) as error:
-        cause = str(error).rstrip(".")
-        raise HeldoutError(f"{path} cannot be used: {cause}. Fix it, then reload.") from error
+        raise HeldoutError(
+            f"{path} cannot be used: {str(error).rstrip('.')}. Each item is a [[GRADE_ID]] table "
+            "with `points` and `comment`."
+        ) from error

@@ -1,8 +1,13 @@
 """Marking an executed notebook's exercises with the pytest graders, and finding the hints."""
 
+import hashlib
+import pickle
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from heldout.grading.suite import Run, Suite
@@ -10,13 +15,29 @@ from heldout.grading.variants import Variant, read_variants
 from heldout.model.assignment import Assignment, SourceNotebook
 from heldout.model.results import Check, Exercise, Hint, Outcome
 from heldout.plugin.bench import Bench
-from heldout.plugin.remote import Step
+from heldout.plugin.remote import Ending
 from heldout.plugin.side import Side
 from heldout.values.difference import same
 from heldout.values.wire import decode
 from heldout.worker.runtime import Runtime, Session
 
 _FAULTY_GRADER = "This check is faulty: the instructor's solution does not pass it either."
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What the solution or a variant did in one test."""
+
+    passed: bool
+    # Each step's root name and ending.
+    steps: list[tuple[str, Ending]]
+
+    @classmethod
+    def of(cls, run: Run) -> "Trace":
+        return cls(run.passed, [(step.root, step.ending) for step in run.steps])
+
+    def endings(self, name: str) -> list[Ending]:
+        return [ending for root, ending in self.steps if root == name]
 
 
 class Marker:
@@ -26,8 +47,10 @@ class Marker:
         self.variants = read_variants(assignment)
         self.suite = Suite(assignment, folder)
         self._bench = bench
-        self._solution_passes: dict[pytest.Item, bool] = {}
-        self._variant_runs: dict[tuple[str, str, Variant], list[Run]] = {}
+        self._traces: dict[tuple[pytest.Item, str], Trace] = {}
+        # The grading processes of one run leave their traces here for each other.
+        self._shared = folder / hashlib.sha256(msgpack.encode(assignment)).hexdigest()
+        self._shared.mkdir(exist_ok=True)
 
     def close(self) -> None:
         self.suite.close()
@@ -37,18 +60,18 @@ class Marker:
         return self.suite.run(items, student, self._bench.reference(notebook, grade_id))
 
     def run_variant(self, notebook: SourceNotebook, grade_id: str, variant: Variant) -> list[Run]:
-        if (key := (notebook.name, grade_id, variant)) not in self._variant_runs:
-            side = self._bench.solution(notebook, grade_id, variant.code)
-            self._variant_runs[key] = self.run(notebook, grade_id, side)
-        return self._variant_runs[key]
+        runs = self.run(notebook, grade_id, self._bench.solution(notebook, grade_id, variant.code))
+        self._traces |= {(run.item, variant.code): Trace.of(run) for run in runs}
+        return runs
 
     def mark(self, notebook: SourceNotebook, exercise: Exercise, student: Runtime) -> Exercise:
-        if (notebook.name, exercise.grade_id) not in self.suite.items:
+        grade_id = exercise.grade_id
+        if (notebook.name, grade_id) not in self.suite.items:
             return exercise
-        runs = self.run(notebook, exercise.grade_id, Side(student, Session(exercise.grade_id)))
-        checks = tuple(self._check(notebook, exercise.grade_id, run) for run in runs)
+        runs = self.run(notebook, grade_id, Side(student, Session(grade_id)))
+        checks = tuple(self._check(notebook, grade_id, run) for run in runs)
         outcome = _overall(checks)
-        mistakes = self.mistakes_like(notebook, exercise.grade_id, runs)
+        mistakes = self.mistakes_like(notebook, grade_id, runs)
         return replace(
             exercise,
             checks=checks,
@@ -58,48 +81,63 @@ class Marker:
         )
 
     def _check(self, notebook: SourceNotebook, grade_id: str, run: Run) -> Check:
-        if run.passed:
-            return run.check
-        if run.item not in self._solution_passes:
-            for own in self.run(notebook, grade_id, self._bench.solution(notebook, grade_id)):
-                self._solution_passes[own.item] = own.passed
-        if self._solution_passes[run.item] and run.check.outcome is not Outcome.GRADER_ERROR:
+        is_faulty = run.check.outcome is Outcome.GRADER_ERROR
+        if run.passed or (not is_faulty and self._trace(notebook, grade_id, run.item).passed):
             return run.check
         return Check(run.check.title, Outcome.GRADER_ERROR, run.check.weight, _FAULTY_GRADER)
 
     def mistakes_like(
         self, notebook: SourceNotebook, grade_id: str, runs: list[Run]
     ) -> list[Variant]:
-        failed = (r for r in runs if r.check.outcome not in (Outcome.PASSED, Outcome.NOT_ATTEMPTED))
+        failed = [r for r in runs if r.check.outcome not in (Outcome.PASSED, Outcome.NOT_ATTEMPTED)]
         suspects = {step.root for run in failed for step in run.steps}
-        return [
-            variant
-            for variant in self.variants
-            if variant.is_mistake
-            and variant.of in suspects
-            and _behave_alike(runs, self.run_variant(notebook, grade_id, variant), variant.of)
-        ]
+        # Failed tests come first, since the first of them rules out most mistakes.
+        runs = sorted(runs, key=lambda run: run.passed)
+
+        def pairs(mistake: Variant) -> Iterator[tuple[Trace, Trace]]:
+            for run in runs:
+                if (own := Trace.of(run)).endings(mistake.of):
+                    yield own, self._trace(notebook, grade_id, run.item, mistake.code)
+
+        mistakes = (v for v in self.variants if v.is_mistake and v.of in suspects)
+        return [mistake for mistake in mistakes if _behave_alike(pairs(mistake), mistake.of)]
+
+    def _trace(
+        self, notebook: SourceNotebook, grade_id: str, item: pytest.Item, code: str = ""
+    ) -> Trace:
+        """Of the solution in this test, with `code` in the place of one of its answers."""
+        if (item, code) not in self._traces:
+            name = f"{item.session.items.index(item)} {code}"
+            path = self._shared / hashlib.sha256(name.encode()).hexdigest()
+            try:
+                trace = pickle.loads(path.read_bytes())
+            except (OSError, EOFError, pickle.UnpicklingError):  # Absent, or still being written.
+                solution = self._bench.solution(notebook, grade_id, code)
+                (run,) = self.suite.run([item], solution, self._bench.reference(notebook, grade_id))
+                path.write_bytes(pickle.dumps(trace := Trace.of(run)))
+            self._traces[item, code] = trace
+        return self._traces[item, code]
 
 
-def _behave_alike(student: list[Run], mistake: list[Run], name: str) -> bool:
+def _behave_alike(pairs: Iterable[tuple[Trace, Trace]], name: str) -> bool:
     """Whether `name` gave the mistake's results in every test, and a test failed on them."""
     explains_a_failure = False
-    for own, other in zip(student, mistake, strict=True):
-        steps, others = ([step for step in r.steps if step.root == name] for r in (own, other))
-        if not all(map(_same_ending, steps, others)):
+    for own, mistake in pairs:
+        endings, others = own.endings(name), mistake.endings(name)
+        if not all(map(_same_ending, endings, others)):
             return False
         # A test may stop short, on another of the student's functions.
-        if not other.passed and len(steps) == len(others):
+        if not mistake.passed and len(endings) == len(others):
             if own.passed:
                 return False
             explains_a_failure = True
     return explains_a_failure
 
 
-def _same_ending(one: Step, other: Step) -> bool:
-    if isinstance(one.ending, bytes) and isinstance(other.ending, bytes):
-        return one.ending == other.ending or same(decode(one.ending), decode(other.ending))
-    return one.ending is not None and one.ending == other.ending
+def _same_ending(one: Ending, other: Ending) -> bool:
+    if isinstance(one, bytes) and isinstance(other, bytes):
+        return one == other or same(decode(one), decode(other))
+    return one is not None and one == other
 
 
 def _overall(checks: tuple[Check, ...]) -> Outcome:

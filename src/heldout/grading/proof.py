@@ -19,16 +19,21 @@ from heldout.values.describe import describe
 from heldout.worker.protocol import Define, Ran
 from heldout.worker.supervisor import Fault
 
+# Exercises, each as its notebook and its grade_id.
+Places = list[tuple[SourceNotebook, str]]
+
 
 @dataclass(frozen=True)
 class Finding:
     holds: bool
     text: str
+    # It is allowed, but often an oversight.
+    is_note: bool = False
 
 
 def prove(grader: Grader) -> Iterator[Finding]:
     # For each name, the exercises whose graders use it.
-    users: dict[str, list[tuple[SourceNotebook, str]]] = {}
+    users: dict[str, Places] = {}
     is_sound = True
     for notebook in grader.assignment.notebooks:
         runs = _solution_runs(grader, grader.marker, notebook)
@@ -40,8 +45,20 @@ def prove(grader: Grader) -> Iterator[Finding]:
                 users.setdefault(name, []).append((notebook, grade_id))
     # While the solution fails, every mistake would seem caught and every alternative refused.
     if grader.marker and is_sound:
-        for variant in grader.marker.variants:
-            yield _prove_variant(grader, grader.marker, variant, users.get(variant.of, []))
+        yield from _prove_variants(grader, grader.marker, users)
+
+
+def _prove_variants(grader: Grader, marker: Marker, users: dict[str, Places]) -> Iterator[Finding]:
+    for name in dict.fromkeys(variant.of for variant in marker.variants):
+        places = users.get(name, [])
+        # All of one answer's variants run first, since each mistake is compared with the others.
+        runs = {
+            variant: [marker.run_variant(*place, variant) for place in places]
+            for variant in marker.variants
+            if variant.of == name
+        }
+        for variant, own in runs.items():
+            yield _prove_variant(grader, marker, variant, places, own)
 
 
 def _solution_runs(
@@ -71,6 +88,12 @@ def _prove_notebook(
         points = number(sum(exercise.points for exercise in first))
         yield Finding(True, f"The solution of {file} earns all {points} automatic points.")
         yield _prove_repeatable(grader, notebook, runs)
+
+    for cell in notebook.cells if grader.marker else ():
+        is_open = cell.is_test and cell.points and cell.source.strip() == cell.released.strip()
+        if is_open and cell.grade_id not in runs:
+            text = "has no grader and no hidden tests: whoever passes its visible checks earns it."
+            yield Finding(True, f"{cell.grade_id} {text}", is_note=True)
 
     blank = grader.grade_cells(notebook, blank_cells(notebook), files)
     for exercise in (earners := [exercise for exercise in blank if exercise.score]):
@@ -133,12 +156,11 @@ def _calls(run: Run) -> list[str]:
 
 
 def _prove_variant(
-    grader: Grader, marker: Marker, variant: Variant, exercises: list[tuple[SourceNotebook, str]]
+    grader: Grader, marker: Marker, variant: Variant, exercises: Places, runs: list[list[Run]]
 ) -> Finding:
     if not exercises:
         return Finding(False, f"{variant.place} replaces {variant.of}, which no grader uses.")
-    runs = {(nb.name, id_): marker.run_variant(nb, id_, variant) for nb, id_ in exercises}
-    failed = [run for own in runs.values() for run in own if not run.passed]
+    failed = [run for own in runs for run in own if not run.passed]
     label = f"{exercises[0][1]} {variant.of}: {variant.name}"
     if not variant.is_mistake:
         if failed:
@@ -156,7 +178,11 @@ def _prove_variant(
         return Finding(False, f"Too lax: the mistake {variant.place} earns full marks. {advice}")
     if broken := next((r for r in failed if "raised NameError" in r.check.message), None):
         return Finding(False, f"The mistake {variant.place} does not run.\n{broken.detail}")
-    alike = [m for nb, id_ in exercises for m in marker.mistakes_like(nb, id_, runs[nb.name, id_])]
+    alike = [
+        m
+        for place, own in zip(exercises, runs, strict=True)
+        for m in marker.mistakes_like(*place, own)
+    ]
     if variant not in alike:
         advice = "Its results must be plain values of under 1 MB, and it must count as attempted."
         return Finding(False, f"The mistake {variant.place} does not get its hint. {advice}")

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -138,7 +139,8 @@ class Suite:
             if (path := Path(frame.tb_frame.f_code.co_filename)).is_relative_to(self._graders):
                 place = f" at {path.relative_to(self._root)}, line {frame.tb_lineno}"
             frame = frame.tb_next
-        return f"{type(error).__name__}{place}: {error}".removesuffix(": ")
+        detail = f"{type(error).__name__}{place}: {error}".removesuffix(": ")
+        return detail if verdict.message in detail else f"{detail}\n{verdict.message}"
 
 
 class _Driver:
@@ -152,7 +154,9 @@ class _Driver:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
-            self.problem = f"{report.nodeid.partition('/')[2]}:\n{report.longreprtext}"
+            # pytest marks the error itself with an E, and the rest is its own import machinery.
+            errors = re.findall(r"^E {3}(.*)", report.longreprtext, re.M) or [report.longreprtext]
+            self.problem = "\n".join([f"{report.nodeid.partition('/')[2]}:", *errors])
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self.items = session.items

@@ -27,6 +27,8 @@ _MAX_ARGUMENT = 60
 _MAX_STEPS = 2000
 _MAX_MEMORY = 5000
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+# The encoded value, or words for anything else. None where it is too large to keep.
+Ending = bytes | str | None
 
 
 @dataclass
@@ -36,8 +38,7 @@ class Step:
     root: str
     subject: str
     arguments: Arguments | None
-    # The encoded value, or words for anything else. None where it is too large to keep.
-    ending: bytes | str | None = None
+    ending: Ending = None
 
     @property
     def call(self) -> str:
@@ -74,11 +75,12 @@ class Conversation:
         step: Step,
         target: str | int,
         attribute: str | None = None,
+        echo: bool = False,
     ) -> Any:
         __tracebackhide__ = True
         pickler = _Pickler(self.graders_folder)
         pickled = None if step.arguments is None else pickler.dumps(step.arguments)
-        request = Access(target, attribute, pickled, self.forbid)
+        request = Access(target, attribute, pickled, self.forbid, echo)
         self.steps[_MAX_STEPS:] = [step]
         self.last_result = ...
         memory = self.side.memory
@@ -205,6 +207,13 @@ class Remote(Handle):
     def __bool__(self) -> bool:
         """So that `assert student.is_sorted(x)` is not met by just any object."""
         return False
+
+
+def arguments_after(function: Remote, args: tuple[Any, ...]) -> Any:
+    """Calls it, and gives its own copies of the arguments as it left them."""
+    __tracebackhide__ = True
+    step = Step(function._root, function._subject, (args, {}))
+    return function._conversation.access(step, function._target, echo=True)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

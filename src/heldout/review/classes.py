@@ -1,5 +1,6 @@
 """A class's results for one assignment, kept in memory until they are graded again."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +15,8 @@ from heldout.course.settings import Course
 from heldout.model.results import Exercise, Hint, Outcome, Result
 from heldout.reports.report import failed_checks
 from heldout.review.watching import file_stamp
+
+_VALUES = re.compile(r"'[^']*'|\[[^\]]*\]|-?\d[\d.,e+-]*")
 
 
 class Group(Struct):
@@ -115,9 +118,9 @@ class Class:
 
 
 def _way_of_failing(exercise: Exercise) -> object:
-    """The same named mistakes, the same checks failed and the same kinds of exception."""
+    """The same named mistakes, and the same checks failed in the same words but for the values."""
     checks = tuple(
-        (check.title, check.outcome, check.traceback.rpartition("\n")[2].partition(":")[0])
+        (check.title, check.outcome, _VALUES.sub("", check.message))
         for check in failed_checks(exercise)
     )
     return exercise.score, exercise.hints, checks

@@ -156,6 +156,8 @@ class Drawing(Shape, frozen=True):
             "filled region": len(self.bands),
         }
         shown = ", ".join(count(amount, noun) for noun, amount in amounts.items() if amount)
+        if self.bars:
+            shown += f" ({', '.join(f'{bar.value:.4g}' for bar in self.bars[:8])})"
         labels = f"x label {self.xlabel[:40]!r}, y label {self.ylabel[:40]!r}"
         return f"<Axes with {shown or 'nothing drawn'}; {labels}>"
 

@@ -70,6 +70,7 @@ class Calls:
                 args, kwargs = self._load(request.arguments)
                 _start_new_figure()
                 value = watcher.call(value, *args, **kwargs)
+                value = args if request.echo else value
             reply = Returned(encode(value, self._keep))
         except Unsendable as error:
             reply = Refused(str(error))

@@ -49,6 +49,8 @@ class Access(Struct, frozen=True):
     # Pickled (args, kwargs).
     arguments: bytes | None = None
     forbid: tuple[str, ...] = ()
+    # Reply with the positional arguments as the call left them, in place of its result.
+    echo: bool = False
 
 
 Request = Setup | RunCell | BeginCalls | Define | Access

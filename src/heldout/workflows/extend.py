@@ -38,6 +38,12 @@ def run(name: str, student: str, days: float) -> int:
     before = extensions.get(student)
     instead = f", in place of {_days(before)}" if before and before != days else ""
     given = f"{_days(days)} more" if days else "no extension"
+    if days and not marks and student not in directory.students:
+        close = get_close_matches(student, directory.students, 3)
+        say(
+            f"The course has no student {student!r} yet. The extension waits for one with that id, "
+            "login, address or name." + (f" Did you mean {' or '.join(close)}?" if close else "")
+        )
     say(f"{directory.describe(student)} has {given} for {name}{instead}.")
     if policy.due:
         due = policy.deadline(days).astimezone(policy.due.tzinfo)
@@ -46,12 +52,6 @@ def run(name: str, student: str, days: float) -> int:
         say(f"{name} has no due date in c.Heldout.due_dates, so nothing counts as late yet.")
     if marks:
         say(_standing(marks))
-    elif days and student not in directory.students:
-        close = get_close_matches(student, directory.students, 3)
-        say(
-            f"The course has no student {student!r} yet. The extension waits for one with that id, "
-            "login, address or name." + (f" Did you mean {' or '.join(close)}?" if close else "")
-        )
     return 0
 
 

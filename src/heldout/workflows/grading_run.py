@@ -14,6 +14,7 @@ from heldout.course.layout import Layout, align_gradebook
 from heldout.course.marks import read_marks
 from heldout.course.results import RESULTS_FILE, is_intact, read_result, result_files
 from heldout.course.retiring import count_retired
+from heldout.course.rubrics import RUBRICS_FILE
 from heldout.course.settings import Course
 from heldout.course.storing import Record, store_result
 from heldout.course.submissions import Attempt, read_attempt
@@ -41,8 +42,12 @@ class GradingRun:
         self.course, self.assignment, self.students = course, assignment, students
         self.name = assignment.name
         self._force = force
-        # Without its paths, so that a course can be moved.
-        portable = replace(assignment, sandbox=replace(assignment.sandbox, private=()))
+        # Without its paths, so that a course can be moved, and its rubrics, which only TAs use.
+        graders = {
+            k: v for k, v in assignment.graders.items() if k != f"{self.name}/{RUBRICS_FILE}"
+        }
+        sandbox = replace(assignment.sandbox, private=())
+        portable = replace(assignment, graders=graders, sandbox=sandbox)
         self._basis = digest(portable, versions)
         self._digests: dict[str, str] = {}
         self._is_settled = True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from heldout.course.digests import digest
 from heldout.course.files import replace
 from heldout.course.freshness import read_records
 from heldout.course.gradebook import Gradebook, transaction
@@ -23,7 +24,10 @@ def report_files(result: Result, marks: Marks, submitted: Files) -> Files:
     files = {name: submitted[name] for name in RECEIPTS if name in submitted}
     for notebook in result.notebooks:
         files[f"{notebook.name}.html"] = render_report(notebook, marks).encode()
-    return files
+    # `nbgrader release_feedback` stops for the whole class at a report without these. It names the
+    # released file after the secret, which for work from elsewhere only its reader could guess.
+    timestamp, secret = RECEIPTS
+    return {timestamp: b"", secret: digest(files).encode()} | files
 
 
 def write_reports(course: Course, result: Result, marks: Marks) -> None:

@@ -21,18 +21,25 @@ def run(name: str | None) -> int:
 def verify(course: Course, name: str) -> bool:
     """Prints what holds as it is proved, then what does not."""
     with Launcher() as launcher:
+        from heldout.course.rubrics import starting_rubrics
         from heldout.grading.grader import Grader
         from heldout.grading.proof import prove
 
         assignment = load_assignment(course, name, confined=confinement_problem() is None)
+        cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
+        starting_rubrics(course, name, {c.grade_id: c.points for c in cells if c.is_manual})
         say(f"Verifying {name}")
-        problems = []
+        problems, notes = [], []
         with Grader(assignment, launcher) as grader:
             for finding in prove(grader):
-                if finding.holds:
+                if finding.is_note:
+                    notes.append(finding.text)
+                elif finding.holds:
                     say(f"  ok    {finding.text}")
                 else:
                     problems.append(finding.text)
+    for note in notes:
+        say(f"  note  {note}")
     for problem in problems:
         say("  FAIL  " + problem.strip().replace("\n", "\n        "))
     say(f"{name} has {count(len(problems), 'problem')}." if problems else f"{name} is verified.")
