@@ -12,15 +12,13 @@ from typing import NamedTuple
 
 import psutil
 
-_SAMPLE_SECONDS = 1
-
 
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
 
     def __str__(self) -> str:
-        return f"{self.seconds:7.2f} s {self.megabytes:5.0f} MB"
+        return f"{self.seconds:7.2f} s" + (f" {self.megabytes:5.0f} MB" if self.megabytes else "")
 
 
 def measure(folder: Path, command: str, statuses: tuple[int, ...] = (0,)) -> Cost:
@@ -32,7 +30,8 @@ def measure(folder: Path, command: str, statuses: tuple[int, ...] = (0,)) -> Cos
         env = os.environ | {"PATH": path} | ({"XDG_CACHE_HOME": cache} if is_heldout else {})
         started, peak = time.perf_counter(), 0
         process = subprocess.Popen(command.split(), cwd=folder, env=env, stdout=log, stderr=log)
-        while not _has_ended(process):
+        # A sample takes CPU from what it measures, so a long run has them less often.
+        while not _has_ended(process, min(max(0.5, (time.perf_counter() - started) / 10), 5)):
             peak = max(peak, _memory(process.pid))
         seconds = time.perf_counter() - started
         if process.wait() not in statuses:
@@ -41,10 +40,10 @@ def measure(folder: Path, command: str, statuses: tuple[int, ...] = (0,)) -> Cos
     return Cost(seconds, peak / 2**20)
 
 
-def _has_ended(process: subprocess.Popen[bytes]) -> bool:
+def _has_ended(process: subprocess.Popen[bytes], seconds: float) -> bool:
     descriptor = os.pidfd_open(process.pid)
     try:
-        return bool(select.select([descriptor], [], [], _SAMPLE_SECONDS)[0])
+        return bool(select.select([descriptor], [], [], seconds)[0])
     finally:
         os.close(descriptor)
 

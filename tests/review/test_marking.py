@@ -140,7 +140,10 @@ def test_items_add_up_within_the_points(gradebook, rubric):
     ("text", "cause"),
     [
         ("[[why]\n", "line 1"),
-        ("[[wyh]]\npoints = 1\ncomment = 'a'", r"wyh is not one of the manually graded cells \(why, how\)"),
+        (
+            "[[wyh]]\npoints = 1\ncomment = 'a'",
+            r"wyh is not one of the manually graded cells \(why, how\)",
+        ),
         ("[[why]]\npoints = 1", "`comment`"),
         ("[[why]]\npoints = 1\ncomment = 'a'\n[[why]]\npoints = 9\ncomment = 'b'", "not 9"),
     ],

@@ -107,6 +107,13 @@ def test_definitions_below_a_failure_take_effect(launcher):
     assert shown[1] == "2"
 
 
+def test_files_are_found_on_either_side_of_a_change_of_folder(launcher):
+    files = {"top.txt": b"top", "data/inner.txt": b"inner"}
+    read = "print(open({!r}).read())".format
+    shown = run(launcher, "%cd data", "1 / 0", read("top.txt"), read("inner.txt"), files=files)
+    assert shown[2:] == ["top", "inner"]
+
+
 def test_a_stub_does_not_replace_an_answer(launcher):
     stub = "def f():\n    'Doc.'\n    raise NotImplementedError()"
     assert run(launcher, "def f(): return 1", stub, "f()")[2] == "1"

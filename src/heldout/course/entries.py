@@ -138,9 +138,9 @@ def read_entries(
         items[who].append(item)
     entries = {}
     for row in connection.execute(text(f"{grades} ORDER BY sa.id"), keys).all():
-        *as_read, comment, is_open, flag, answer = row
-        rest = comment or "", frozenset(items[row[0]]), (is_open and flag) or "", answer or ""
-        entry = Entry(*as_read, *rest)
+        *fields, comment, is_open, flag, answer = row
+        fields += comment or "", frozenset(items[row[0]]), (is_open and flag) or "", answer or ""
+        entry = Entry(*fields)
         entries[entry.handle] = entry
     return entries
 

@@ -55,9 +55,10 @@ class Calls:
         return Ran()
 
     def access(self, request: Access) -> Reply:
-        reply = self._access(request)
-        lost_file = isinstance(reply, Raised) and reply.builtin in ("FileNotFoundError", "OSError")
-        return self._access(request) if lost_file and self._shell.return_to_folder() else reply
+        def lacks_a_file(reply: Reply) -> bool:
+            return isinstance(reply, Raised) and reply.builtin in ("FileNotFoundError", "OSError")
+
+        return self._shell.in_either_folder(lambda: self._access(request), lacks_a_file)
 
     def _access(self, request: Access) -> Reply:
         watcher = Watcher(request.forbid, self._shell.user_ns)

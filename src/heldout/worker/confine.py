@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import site
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -98,7 +99,7 @@ def _without(tree: Path, private: frozenset[Path]) -> Iterator[Path]:
 def _python_trees() -> frozenset[Path]:
     prefixes = (sys.prefix, sys.base_prefix)
     parts = (f"{prefix}/{part}" for prefix in prefixes for part in _PYTHON)
-    return _resolved((*parts, *heldout.__path__))
+    return _resolved((*parts, site.getusersitepackages(), *heldout.__path__))
 
 
 @functools.cache

@@ -46,6 +46,9 @@ class Group:
             return alone and psutil.Process(self._leader).num_threads() == 1
         return False
 
+    def is_crowded(self) -> bool:
+        return len(self.pids()) > self._limits.processes
+
     def measure(self) -> tuple[float, bool, str | None]:
         """CPU seconds so far, whether any thread wants a core, and the limit that is broken."""
         limits, pids = self._limits, self.pids()

@@ -4,6 +4,7 @@ Where there is no fork, a worker is this module run as a program.
 """
 
 import contextlib
+import gc
 import os
 import pickle
 import socket
@@ -112,6 +113,8 @@ class Server:
             with contextlib.suppress(ChildProcessError):
                 while os.waitpid(-1, os.WNOHANG)[0]:
                     pass
+            # A collection in the fork would write to, and so copy, every page of the notebook.
+            gc.freeze()
             if os.fork():
                 channel.close()
                 return Ran()

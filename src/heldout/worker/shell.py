@@ -10,7 +10,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
@@ -21,6 +21,8 @@ from heldout.model.text import shorten
 from heldout.notebooks.code import is_definition
 from heldout.worker.outputs import Outputs, OutputStream, sendable
 from heldout.worker.protocol import CellResult, Display, Error, Output, RunCell
+
+T = TypeVar("T")
 
 _SKIPPED_MAGICS = ("pip", "conda", "mamba", "uv", "autosave", "clear")
 _MAX_FRAMES = 12
@@ -73,10 +75,10 @@ class Shell(InteractiveShell):
         return shell
 
     def execute(self, cell: RunCell) -> list[Output]:
-        shown = self._execute(cell)
-        if any(isinstance(output, Error) for output in shown) and self.return_to_folder():
-            return self._execute(cell)
-        return shown
+        def has_failed(shown: list[Output]) -> bool:
+            return any(isinstance(output, Error) for output in shown)
+
+        return self.in_either_folder(lambda: self._execute(cell), has_failed)
 
     def _execute(self, cell: RunCell) -> list[Output]:
         sys.stdout, sys.stderr = _STDOUT, _STDERR
@@ -85,13 +87,23 @@ class Shell(InteractiveShell):
         self._cell = None
         return outputs.take()
 
-    def return_to_folder(self) -> bool:
-        """Undoes a `%cd`, after which the assignment's files are not found. False if none."""
-        with contextlib.suppress(OSError):
-            if Path.cwd() == self.folder:
-                return False
+    def in_either_folder(self, attempt: Callable[[], T], has_failed: Callable[[T], bool]) -> T:
+        """What fails after a `%cd` is tried once more where the assignment's files are."""
+        first = attempt()
+        if not has_failed(first):
+            return first
+        try:
+            chosen = Path.cwd()
+        except OSError:  # It has been removed.
+            chosen = None
+        if chosen == self.folder:
+            return first
         os.chdir(self.folder)
-        return True
+        second = attempt()
+        # Later cells may rely on the chosen folder.
+        with contextlib.suppress(OSError):
+            os.chdir(chosen or self.folder)
+        return first if has_failed(second) else second
 
     async def run_ast_nodes(  # type: ignore[override]
         self,

@@ -30,9 +30,10 @@ from heldout.worker.scratch import remove_tree, write_files
 
 T = TypeVar("T")
 
-_TICK = 0.05
-# A request that is done sooner than this cannot have broken a limit by much.
+_TICK = 0.1
+# A step that is done sooner cannot have filled the memory or the disk, or started many processes.
 _WORTH_MEASURING = 0.02
+_WORTH_COUNTING = 0.002
 # Waiting for a core is free, but not endlessly so.
 _MOST_SLOWDOWN = 50
 _START_SECONDS = 120
@@ -152,7 +153,8 @@ class _Watch:
 
     def end_step(self) -> None:
         """Checks the limits now, so that the next statement is not blamed for this one."""
-        if time.monotonic() - self._step_began > _WORTH_MEASURING:
+        elapsed = time.monotonic() - self._step_began
+        if elapsed > _WORTH_MEASURING or (elapsed > _WORTH_COUNTING and self._group.is_crowded()):
             self._check()
         self._step_began = time.monotonic()
 

@@ -42,6 +42,7 @@ _FIRST_USES = {
     """,
     "sklearn": """
         import sklearn.utils.parallel
+        sklearn.utils.check_array([[1.0]])
         sklearn.utils.parallel._get_threadpool_controller()
     """,
 }
@@ -52,6 +53,10 @@ def imported_modules(assignment: Assignment) -> list[str]:
     """A quick guess, which may hold names that are no modules."""
     cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
     code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    # A worker needs the classes of the arguments that graders send, but not pytest itself.
+    for path, data in assignment.graders.items():
+        if path.endswith(".py"):
+            code += "\n" + data.decode(errors="replace").replace("import pytest", "")
     modules = ["matplotlib.pyplot"] if _PLOTS.search(code) else []
     modules += ["pandas.plotting._matplotlib"] if modules and "pandas" in code else []
     for module, names in _IMPORT.findall(code):

@@ -38,6 +38,10 @@ def verify(course: Course, name: str) -> bool:
                     say(f"  ok    {finding.text}")
                 else:
                     problems.append(finding.text)
+    if assignment.graders and "exporter_class" not in course.config.get("Autograde", {}):
+        notes.append(
+            "`nbgrader autograde` would pass over the graders. `heldout init .` fixes that."
+        )
     for note in notes:
         say(f"  note  {note}")
     for problem in problems:
