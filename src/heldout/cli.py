@@ -1,6 +1,8 @@
 """The command line. Each command is the `run` function of the workflow with its name."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -17,6 +19,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not end the command.
         sys.stdout.reconfigure(errors="replace")
+    # Imports make many objects and no garbage. Searching them, also at exit, takes half a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # jsonschema spends over a second building this optional IRI parser, which notebooks never use.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 

@@ -113,6 +113,8 @@ def main() -> None:
 
     control, folder = socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2])
     sys.argv[1:] = []
+    # It collects once after warming, and each worker turns collection back on.
+    gc.disable()
     set_child_subreaper = 36
     ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
     try:
