@@ -169,7 +169,9 @@ class Shell(InteractiveShell):
                 text = f"{error.msg} (line {error.lineno})"
         own = [place for place in places if place[0] in self._cell_numbers]
         frames = [self._frame(*place) for place in list(dict.fromkeys(own))[-_MAX_FRAMES:]]
-        return Error.of(type(error).__name__, sendable(shorten(text, 2000)), *frames)
+        # From Python 3.13, an unclosed bracket raises a private subclass of SyntaxError.
+        name = next(kind.__name__ for kind in type(error).__mro__ if kind.__name__[:1] != "_")
+        return Error.of(name, sendable(shorten(text, 2000)), *frames)
 
     @property
     def _cell_numbers(self) -> dict[str, int]:
