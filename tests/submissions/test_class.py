@@ -4,6 +4,7 @@ It is graded twice over: as an assignment with pytest graders, and as a plain nb
 """
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -197,7 +198,8 @@ def test_what_students_get_back_is_small_and_holds_no_secret(run):
     assert len(returned) > 2 * len(run.rows)
     for path in returned:
         assert path.stat().st_size < 500_000, path
-        text = path.read_text(errors="replace")
+        # A digest can hold any four digits by chance.
+        text = re.sub(r"\b[0-9a-f]{32}(?:[0-9a-f]{32})?\b", "", path.read_text(errors="replace"))
         assert not [secret for secret in (*SECRETS, "swordfish") if secret in text], path
 
 
