@@ -1,12 +1,12 @@
 """What the gradebook has no place for: extensions, other ids, and what `collect` took."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Executable, Float, String, Table, and_, bindparam
+from sqlalchemy import Boolean, Column, Float, String, Table, and_, bindparam
 
 from heldout.course.gradebook import TABLES, Gradebook
+from heldout.course.rows import selection
 
 EXTENSIONS = Table(
     "heldout_extension",
@@ -38,12 +38,7 @@ COLLECTED = Table(
 
 
 def read_rows(gradebook: Gradebook, table: Table, **equal: str) -> Sequence[Any]:
-    return list(gradebook.db.connection().execute(_selection(table, *equal), equal))
-
-
-@cache
-def _selection(table: Table, *columns: str) -> Executable:
-    return table.select().filter_by(**{column: bindparam(column) for column in columns})
+    return list(gradebook.db.connection().execute(selection(table, tuple(equal)), equal))
 
 
 def put_rows(gradebook: Gradebook, table: Table, rows: Sequence[Mapping[str, object]]) -> None:

@@ -31,13 +31,13 @@ def insert(connection: Connection, table: Table, values: Values) -> str:
 
 
 @cache
-def _lookup(table: Table, columns: tuple[str, ...]) -> Select[Any]:
+def selection(table: Table, columns: tuple[str, ...]) -> Select[Any]:
     """Building a statement takes longer than running it."""
     return table.select().filter_by(**{column: bindparam(column) for column in columns})
 
 
 def find(connection: Connection, table: Table, key: Values) -> RowMapping | None:
-    return connection.execute(_lookup(table, tuple(key)), key).mappings().first()
+    return connection.execute(selection(table, tuple(key)), key).mappings().first()
 
 
 def put(connection: Connection, table: Table, key: Values, values: Values) -> str:
