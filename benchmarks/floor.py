@@ -20,14 +20,14 @@ from heldout.course.assignment import load_assignment
 from heldout.course.settings import load_course
 from heldout.course.submissions import read_submission
 from heldout.grading.grader import Grader
+from heldout.grading.side import Side
 from heldout.grading.variants import read_variants
 from heldout.model.cells import Cell
 from heldout.notebooks.submission import prepare
-from heldout.plugin.side import Side
-from heldout.worker.launcher import worker_environment
-from heldout.worker.protocol import Access, Reply, RunCell
-from heldout.worker.runtime import Session
-from heldout.worker.warming import modules_to_warm, warm
+from heldout.sandbox.launcher import worker_environment
+from heldout.sandbox.protocol import Access, Reply, RunCell
+from heldout.sandbox.runtime import Session
+from heldout.sandbox.warming import modules_to_warm, warm
 
 NAME = "knn_validation"
 REPOSITORY = Path(__file__).parents[1]
@@ -63,8 +63,8 @@ class _InProcess:
     """Stands where a runtime would, and counts the CPU time of the notebook's own code."""
 
     def __init__(self) -> None:
-        from heldout.worker.calls import Calls
-        from heldout.worker.shell import Shell
+        from heldout.sandbox.child.calls import Calls
+        from heldout.sandbox.child.shell import Shell
 
         self._shell = Shell.start()
         self._shell.announce, self._shell.folder = lambda _: None, Path.cwd()

@@ -20,6 +20,7 @@ from msgspec.structs import replace
 from nbgrader.apps.api import NbGraderAPI
 from nbgrader.coursedir import CourseDirectory
 
+from heldout.commands.reporting import refresh_reports, reports_are_current
 from heldout.course import files
 from heldout.course.assignment import load_assignment
 from heldout.course.digests import digest
@@ -32,7 +33,6 @@ from heldout.course.rubrics import read_rubric
 from heldout.course.settings import Course, load_course
 from heldout.course.storing import Record, store_result
 from heldout.model.assignment import Submission
-from heldout.workflows.reporting import refresh_reports, reports_are_current
 
 REPOSITORY = Path(__file__).parents[1]
 HELDOUT = [sys.executable, "-m", "heldout"]

@@ -1,6 +1,6 @@
 import pytest
 
-from heldout.worker.launcher import Launcher
+from heldout.sandbox.launcher import Launcher
 
 
 @pytest.fixture(scope="module")

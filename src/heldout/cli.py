@@ -25,10 +25,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     # jsonschema spends over a second building this optional IRI parser, which notebooks never use.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
+    from heldout.commands.terminal import say_error
     from heldout.model.errors import HeldoutError, UsageError
-    from heldout.workflows.terminal import say_error
 
-    module = "heldout.review.server" if command == "review" else f"heldout.workflows.{command}"
+    module = "heldout.web.server" if command == "review" else f"heldout.commands.{command}"
     try:
         status: int = import_module(module).run(**options)
     except BrokenPipeError:

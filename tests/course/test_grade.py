@@ -18,7 +18,7 @@ from support.courses import (
 )
 
 from heldout.cli import main
-from heldout.worker import confine
+from heldout.sandbox import confine
 
 
 @pytest.fixture(scope="module")

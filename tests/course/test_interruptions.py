@@ -10,9 +10,9 @@ import pytest
 from support.building import heldout, submit
 from support.courses import WRONG, contents, grades, mark, small_course, work
 
+from heldout.commands.reporting import refresh_reports
 from heldout.course.gradebook import open_gradebook
 from heldout.course.settings import load_course
-from heldout.workflows.reporting import refresh_reports
 
 STUDENTS = ("a", "b", "c")
 # Runs `heldout grade` with a fault before the nth call of a function.
@@ -79,7 +79,7 @@ def graded(root, course):
 
 
 def test_killed_at_several_points(root, course):
-    run = "heldout.workflows.grading_run"
+    run = "heldout.commands.grading_run"
     for point, finished in [
         ((run, "store_result", 1), 0),  # The executed notebook is written aside.
         ((run, "report_files", 2), 1),  # Inside the second transaction.
@@ -109,7 +109,7 @@ def test_a_full_disk(root, course):
 
 
 def test_a_report_that_cannot_be_made_costs_one_submission_until_the_next_run(root, course):
-    done = grade_with_fault(root, "heldout.workflows.grading_run", "report_files", 1, "bug")
+    done = grade_with_fault(root, "heldout.commands.grading_run", "report_files", 1, "bug")
     assert "a: heldout could not store or report it" in done.stdout
     assert [marks["ex1"][0] for marks, _ in states(root).values()] == [None, 4, 4]
     assert "ran 1 submission " in heldout(root, "grade", "hw").stdout

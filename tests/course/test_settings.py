@@ -93,7 +93,7 @@ def test_our_config_holds_the_hooks():
 
 def test_loading_without_compiling_imports_no_nbgrader(tmp_path):
     script = (
-        "import sys, heldout.workflows.grade\n"
+        "import sys, heldout.commands.grade\n"
         "from heldout.course.settings import load_course\n"
         "from heldout.course.assignment import load_assignment\n"
         "load_assignment(load_course(), 'hw', compile=False)\n"

@@ -1,9 +1,9 @@
 from support.courses import small_course
 
+from heldout.commands.summary import summarize
 from heldout.course.settings import load_course
 from heldout.model.marks import Lateness, Mark, Marks
 from heldout.model.results import NotebookResult, Result
-from heldout.workflows.summary import summarize
 
 
 def said(tmp_path, capsys, marks, results=()):

@@ -4,13 +4,13 @@ import nbformat
 import pytest
 from support.building import answer, make_course, notebook, test_cell, write_notebook, written
 
+from heldout.commands import demo
+from heldout.commands.demo_class import hand_in
 from heldout.course.assignment import load_assignment
 from heldout.course.results import read_result
 from heldout.course.settings import load_course
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.notebooks.synthetic import fill_in
-from heldout.workflows import demo
-from heldout.workflows.demo_class import hand_in
 
 ANSWER = """
 %time 1
@@ -66,7 +66,7 @@ def test_the_class_is_the_same_every_time(course):
 
 
 def test_demo_of_a_plain_course_where_nothing_can_be_confined(course, monkeypatch, capsys):
-    for module in ("heldout.workflows.demo", "heldout.worker.confine"):
+    for module in ("heldout.commands.demo", "heldout.sandbox.confine"):
         monkeypatch.setattr(f"{module}.confinement_problem", lambda: "this is not Linux")
     write_notebook(course.root / "heldout-demo/notes.txt", "mine")
     before = set(course.root.rglob("*"))

@@ -3,9 +3,9 @@ import subprocess
 import pytest
 from support.building import code, make_course, notebook
 
+from heldout.commands import init, new
 from heldout.course.settings import HOOKS, load_course
 from heldout.model.errors import HeldoutError, UsageError
-from heldout.workflows import init, new
 
 
 def contents(root):

@@ -9,7 +9,7 @@ from heldout.course.assignment import load_assignment
 from heldout.course.settings import load_course
 from heldout.model.assignment import Assignment, Limits, Sandbox
 from heldout.model.cells import Cell
-from heldout.worker.runtime import Runtime
+from heldout.sandbox.runtime import Runtime
 
 TIGHT = Limits(cell_seconds=1, call_seconds=1, memory_mb=300, scratch_mb=20, processes=12)
 

@@ -11,9 +11,9 @@ from matplotlib.colors import ListedColormap
 from sklearn.inspection import DecisionBoundaryDisplay
 from sklearn.neighbors import KNeighborsClassifier
 
+from heldout.plots.drawing import Drawing
 from heldout.values.describe import describe
 from heldout.values.difference import difference, same
-from heldout.values.drawing import Drawing
 from heldout.values.handle import Handle
 from heldout.values.wire import decode, encode
 

@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from msgspec import msgpack
 
+from heldout.plots.drawing import Drawing
 from heldout.values.describe import describe
 from heldout.values.difference import difference
-from heldout.values.drawing import Drawing
 from heldout.values.handle import Handle
 from heldout.values.wire import (
     MAX_DEPTH,

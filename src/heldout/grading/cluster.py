@@ -14,7 +14,7 @@ from heldout.grading.grader import Grader
 from heldout.model.assignment import Assignment, Submission
 from heldout.model.errors import HeldoutError
 from heldout.model.results import Result, not_graded
-from heldout.worker.warming import imported_modules
+from heldout.sandbox.warming import imported_modules
 
 _PATIENCE_SECONDS = 30
 # On a worker. A pytest session is not safe for threads, so they take turns.

@@ -6,6 +6,7 @@ import shutil
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Self
 
+from heldout.grading.bench import Bench
 from heldout.model.assignment import Assignment, Files, SourceNotebook, Submission
 from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError, NotGraded
@@ -13,9 +14,8 @@ from heldout.model.results import Exercise, NotebookResult, Outcome, Result
 from heldout.notebooks.executed import executed_notebook
 from heldout.notebooks.scoring import score_cells
 from heldout.notebooks.submission import prepare
-from heldout.plugin.bench import Bench
-from heldout.worker.launcher import Launcher
-from heldout.worker.runtime import Runtime
+from heldout.sandbox.launcher import Launcher
+from heldout.sandbox.runtime import Runtime
 
 if TYPE_CHECKING:
     from heldout.grading.marker import Marker

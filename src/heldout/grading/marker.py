@@ -10,16 +10,16 @@ import pytest
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from heldout.grading.bench import Bench
+from heldout.grading.remote import Ending
+from heldout.grading.side import Side
 from heldout.grading.suite import Run, Suite
 from heldout.grading.variants import Variant, read_variants
 from heldout.model.assignment import Assignment, SourceNotebook
 from heldout.model.results import Check, Exercise, Hint, Outcome
-from heldout.plugin.bench import Bench
-from heldout.plugin.remote import Ending
-from heldout.plugin.side import Side
+from heldout.sandbox.runtime import Runtime, Session
 from heldout.values.difference import same
 from heldout.values.wire import decode
-from heldout.worker.runtime import Runtime, Session
 
 _FAULTY_GRADER = "This check is faulty: the instructor's solution does not pass it either."
 

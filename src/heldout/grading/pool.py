@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, Self
 
 from heldout.model.assignment import Assignment, Sandbox, Submission
 from heldout.model.results import Result, not_graded
-from heldout.worker.launcher import Launcher, can_fork
-from heldout.worker.warming import modules_to_warm
+from heldout.sandbox.launcher import Launcher, can_fork
+from heldout.sandbox.warming import modules_to_warm
 
 if TYPE_CHECKING:
     from heldout.grading.grader import Grader

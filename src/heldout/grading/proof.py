@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from heldout.grading.grader import Grader
 from heldout.grading.marker import Marker
+from heldout.grading.markers import place_of
 from heldout.grading.suite import Run
 from heldout.grading.variants import Variant
 from heldout.model.assignment import SourceNotebook
@@ -14,10 +15,9 @@ from heldout.model.cells import Cell
 from heldout.model.results import Exercise, Outcome
 from heldout.model.text import count, number
 from heldout.notebooks.submission import blank_cells, solution_cells
-from heldout.plugin.markers import place_of
+from heldout.sandbox.protocol import Define, Ran
+from heldout.sandbox.supervisor import Fault
 from heldout.values.describe import describe
-from heldout.worker.protocol import Define, Ran
-from heldout.worker.supervisor import Fault
 
 # Exercises, each as its notebook and its grade_id.
 Places = list[tuple[SourceNotebook, str]]

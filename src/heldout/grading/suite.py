@@ -14,17 +14,17 @@ from unittest import mock
 
 import pytest
 
+from heldout import pytest_plugin as hooks
+from heldout.grading.markers import exercise_of, forbidden_in, weight_of
+from heldout.grading.remote import Conversation, Step
+from heldout.grading.side import Side
+from heldout.grading.verdicts import NotebookError, Verdict, verdict_on
 from heldout.model.assignment import Assignment
 from heldout.model.errors import HeldoutError
 from heldout.model.results import Check, Outcome
 from heldout.model.text import shorten
-from heldout.plugin import hooks
-from heldout.plugin.markers import exercise_of, forbidden_in, weight_of
-from heldout.plugin.remote import Conversation, Step
-from heldout.plugin.side import Side
-from heldout.plugin.verdicts import NotebookError, Verdict, verdict_on
+from heldout.sandbox.scratch import write_files
 from heldout.values.describe import describe
-from heldout.worker.scratch import write_files
 
 _UNUSED_PLUGINS = """
     cacheprovider faulthandler junitxml logging stepwise terminal threadexception

@@ -48,6 +48,8 @@ class SourceCell(Struct, frozen=True):
     # The released cell's metadata.
     metadata: Json = {}
     attachments: Json = {}
+    # Its own time limit, where the course sets one for each cell.
+    seconds: float | None = None
 
     @property
     def is_test(self) -> bool:

@@ -55,6 +55,8 @@ class Exercise(Struct, frozen=True):
     hints: tuple[Hint, ...] = ()
     # The student's text that this is marked on: the cell itself, or the answer cells before it.
     answer: str = ""
+    # Where that text stands among the executed notebook's cells.
+    answer_cells: tuple[int, ...] = ()
 
 
 class NotebookResult(Struct, frozen=True):
@@ -65,6 +67,8 @@ class NotebookResult(Struct, frozen=True):
     repairs: tuple[str, ...] = ()
     # The executed notebook (nbformat 4.5, text as single strings) without hidden tests.
     notebook: Json | None = None
+    # Whether the same files might fare better on another try, as after a lost worker.
+    can_retry: bool = False
 
 
 class Result(Struct, frozen=True):
@@ -74,6 +78,8 @@ class Result(Struct, frozen=True):
     format: int = FORMAT_VERSION
 
 
-def not_graded(assignment: Assignment, student: str, reason: str) -> Result:
-    notebooks = tuple(NotebookResult(notebook.name, reason) for notebook in assignment.notebooks)
-    return Result(student, assignment.name, notebooks)
+def not_graded(assignment: Assignment, student: str, reason: str, can_retry: bool = True) -> Result:
+    notebooks = (
+        NotebookResult(nb.name, reason, can_retry=can_retry) for nb in assignment.notebooks
+    )
+    return Result(student, assignment.name, tuple(notebooks))

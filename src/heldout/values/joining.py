@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from msgspec import convert
 
-from heldout.values.drawing import Drawing
+from heldout.plots.drawing import Drawing
 from heldout.values.handle import Handle
 
 # The dtypes whose bytes are only data.

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import astuple
 
-from heldout.values.drawing import Drawing
+from heldout.plots.drawing import Drawing
+from heldout.plots.shapes import Shape
 from heldout.values.joining import NULLABLE, RAW_DTYPE
-from heldout.values.shapes import Shape
 
 Scalar = bool | int | float | str | bytes | None
 
@@ -54,7 +54,7 @@ def split(
         return Parts("drawing" if cls is Drawing else "tuple", astuple(value))
     # A library that is not loaded cannot have made the value.
     if "matplotlib.axes" in sys.modules:
-        from heldout.values.axes import drawing_of
+        from heldout.plots.axes import drawing_of
 
         if drawing := drawing_of(value):
             return Parts("drawing", astuple(drawing))

@@ -1,1 +1,0 @@
-"""The pytest plugin that graders are written against."""

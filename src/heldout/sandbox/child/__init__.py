@@ -1,0 +1,1 @@
+"""All that runs inside a worker, or in the template that workers are forked from."""

@@ -1,0 +1,119 @@
+"""What a supervisor and its worker say to each other.
+
+Requests are pickled. Replies are msgpack, and are checked against these types on arrival.
+"""
+
+import struct
+from typing import Literal
+
+from msgspec import Struct
+
+from heldout.model.assignment import Limits
+
+# A reply repeats its request's random token, so stray bytes in the channel show at once.
+HEADER = struct.Struct("!8sQ")
+
+
+class Setup(Struct):
+    scratch: str
+    limits: Limits
+
+
+class RunCell(Struct):
+    source: str
+    count: int
+    is_test: bool = False
+    # Keep the global names as they stand before this cell, for the calls of its graders.
+    keeps_names: bool = False
+    # Statements that stopped an earlier worker, by position: the error to raise in their place.
+    faults: dict[int, tuple[str, str]] = {}
+
+
+class BeginCalls(Struct):
+    """With `fork`, a socket follows, on which a fork of the worker takes the calls."""
+
+    fork: bool
+    # The execution count of the exercise's test cell.
+    at: int
+
+
+class Define(Struct):
+    source: str
+
+
+class Access(Struct, frozen=True):
+    """Reads a global or a kept object, then its attribute if any, then calls that if asked."""
+
+    target: str | int
+    attribute: str | None = None
+    # Pickled (args, kwargs).
+    arguments: bytes | None = None
+    forbid: tuple[str, ...] = ()
+    # Reply with the positional arguments as the call left them, in place of its result.
+    echo: bool = False
+    # A pickled value to give to the attribute, or to the global, in place of reading it.
+    assign: bytes | None = None
+
+
+Request = Setup | RunCell | BeginCalls | Define | Access
+Scalar = bool | int | float | str
+Metadata = dict[str, Scalar | dict[str, Scalar]]
+
+
+class Stream(Struct, tag_field="output_type", tag="stream"):
+    name: Literal["stdout", "stderr"]
+    text: str
+
+
+class Display(Struct, tag_field="output_type", tag="display_data"):
+    # JSON types travel as their text, so a reply has no depth of its own.
+    data: dict[str, str]
+    metadata: Metadata
+
+
+class CellResult(Display, tag="execute_result"):
+    pass
+
+
+class Error(Struct, tag_field="output_type", tag="error"):
+    ename: str
+    evalue: str
+    traceback: list[str] = []
+
+    @classmethod
+    def of(cls, name: str, text: str, *frames: str) -> "Error":
+        return cls(name, text, [*frames, f"{name}: {text}"])
+
+
+Output = Stream | Display | CellResult | Error
+
+
+class Starting(Struct, tag=True):
+    """Sent before a statement, so that the supervisor knows which one to blame."""
+
+    position: int
+
+
+class Ran(Struct, tag=True):
+    outputs: list[Output] = []
+
+
+class Returned(Struct, tag=True):
+    value: bytes
+
+
+class Raised(Struct, tag=True):
+    error: Error
+    # The nearest built-in class of the exception.
+    builtin: str = "Exception"
+    # The name that a NameError is about.
+    missing: str = ""
+
+
+class Refused(Struct, tag=True):
+    """The request could not be met, or broke the exercise's rules."""
+
+    reason: str
+
+
+Reply = Starting | Ran | Returned | Raised | Refused
