@@ -5,8 +5,10 @@ import re
 import warnings
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from heldout.model.assignment import SourceCell
+from heldout.model.cells import Cell
 from heldout.model.text import shorten
 from heldout.notebooks.reading import MAX_CELLS
 
@@ -35,8 +37,26 @@ def lines_of(text: str) -> list[str]:
     return [line for line in map(str.rstrip, text.split("\n")) if line]
 
 
+def without_space(text: str) -> str:
+    return "".join(text.split())
+
+
 def is_untouched(text: str, origin: SourceCell) -> bool:
+    """Indentation counts, since setting it right can be the exercise."""
     return not text.strip() or lines_of(text) == lines_of(origin.released)
+
+
+def holds_work(cell: Cell, answer: SourceCell) -> bool:
+    """A picture may have been replaced under its old name, which leaves the text as it was."""
+    has_new_picture = any(
+        picture != answer.attachments.get(name) and shows_attachment(cell.source, name)
+        for name, picture in cell.attachments.items()
+    )
+    return has_new_picture or not is_untouched(cell.source, answer)
+
+
+def shows_attachment(text: str, name: str) -> bool:
+    return f"attachment:{unquote(name)}" in unquote(text)
 
 
 def opening(text: str) -> str:
@@ -58,12 +78,14 @@ def _parse(code: str) -> tuple[Statement, ...] | None:
     lines = re.split(r"\r\n?|\n", code)
     found: list[Statement] = []
     for node in tree.body:
-        start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]) - 1
+        decorators = getattr(node, "decorator_list", [])
+        start = min(part.lineno for part in [node, *decorators]) - 1
         stop = node.end_lineno or node.lineno
         binds, defines = _binds(node), is_definition(node)
         if found and start < found[-1].stop:  # After a semicolon: the line stays whole.
             before = found.pop()
-            start, binds = before.start, binds | before.binds
+            start = before.start
+            binds |= before.binds
             defines &= before.is_definition
         text = "\n".join(lines[start:stop])
         found.append(Statement(text, start, stop, binds, isinstance(node, _IMPORTS), defines))
@@ -110,7 +132,8 @@ def is_definition(node: ast.stmt) -> bool:
 
 
 def _binds(statement: ast.stmt) -> frozenset[str]:
-    names, pending = set(), list[ast.AST]([statement])
+    names = set()
+    pending: list[ast.AST] = [statement]
     while pending:
         node = pending.pop()
         if isinstance(node, _DEFINITIONS):

@@ -1,5 +1,6 @@
 """Which of the submitted files is the notebook, whatever it is called."""
 
+import re
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -7,12 +8,14 @@ from heldout.model.assignment import Assignment, Files, Json, SourceNotebook
 from heldout.model.errors import NotGraded
 from heldout.model.text import shorten
 from heldout.notebooks.code import asked_names, bound_names, lines_of
-from heldout.notebooks.reading import grade_id_of, parse_notebook
+from heldout.notebooks.reading import grade_id_of, is_as_released, parse_notebook
 from heldout.notebooks.source import CODE_STUB, TEXT_STUB
 
 _JUNK_FOLDERS = {".ipynb_checkpoints", "__MACOSX"}
 _DOCUMENTS = {".pdf", ".html", ".htm", ".zip", ".docx", ".py"}
 _STUB_LINES = {*CODE_STUB.split("\n"), TEXT_STUB}
+_DIGEST = re.compile(r"[0-9a-f]{32}")
+_QUOTED_WORD = re.compile(r"""["']\w+["']""")
 
 
 class Found(NamedTuple):
@@ -68,13 +71,11 @@ def identify(
     name = PurePosixPath(path).name.casefold()
 
     def best(shares: list[float], enough: float = 0.5) -> SourceNotebook | None:
+        bar = max(enough, max(shares) - 0.02)
+        near = [i for i, share in enumerate(shares) if share >= bar]
         # The name settles it between notebooks that are nearly the same.
-        near = [
-            (name == f"{notebook.name}.ipynb".casefold(), share, -index)
-            for index, (notebook, share) in enumerate(zip(notebooks, shares, strict=True))
-            if share >= max(enough, max(shares) - 0.02)
-        ]
-        return notebooks[-max(near)[2]] if near else None
+        named = [i for i in near if name == f"{notebooks[i].name}.ipynb".casefold()]
+        return notebooks[max(named or near, key=lambda i: shares[i])] if near else None
 
     texts = [_distinct_lines([cell.released for cell in nb.cells]) for nb in notebooks]
     shared = set.intersection(*texts) if len(texts) > 1 else set()
@@ -84,8 +85,8 @@ def identify(
         exercises = _distinct_lines(
             [c.released for c in notebook.cells if c.is_solution or c.is_test]
         )
-        parts = [part - shared or part for part in (text, exercises or text)]
-        return sum(_share(part, lines) for part in parts) / 2
+        halves = (text, exercises or text)
+        return sum(_share((half - shared) or half, lines) for half in halves) / 2
 
     return (
         best(list(map(text_share, notebooks, texts)))
@@ -129,16 +130,25 @@ def _choose(notebook: SourceNotebook, ours: dict[str, list[Json]], problem: str 
 def _versions(notebook: SourceNotebook, ours: dict[str, list[Json]]) -> list[str]:
     """One path for each different piece of work. An untouched release is not work."""
     paths = sorted(ours, key=lambda path: path != f"{notebook.name}.ipynb")
-    versions: dict[tuple[str, ...], str] = {}
+    released = {_unsalted_lines(cell.released) for cell in notebook.cells} | {()}
+    versions: dict[str, str] = {}
     for path in paths:
-        text = "\n".join(cell["source"] for cell in ours[path])
-        versions.setdefault(tuple(lines_of(text)), path)
-    versions.pop(tuple(lines_of("\n".join(cell.released for cell in notebook.cells))), None)
+        cells = ours[path]
+        pictures = [cell["attachments"] for cell in cells if cell.get("attachments")]
+        if not all(is_as_released(c) or _unsalted_lines(c["source"]) in released for c in cells):
+            text = "\n".join(cell["source"] for cell in cells)
+            versions.setdefault(repr([lines_of(text), pictures]), path)
     return list(versions.values()) or paths[:1]
 
 
 def _distinct_lines(texts: list[str]) -> set[str]:
-    return {line.strip() for text in texts for line in lines_of(text)} - _STUB_LINES
+    return {line.strip() for text in texts for line in _unsalted_lines(text)} - _STUB_LINES
+
+
+def _unsalted_lines(text: str) -> tuple[str, ...]:
+    """Without the salts and digests of hashed tests, which differ from one release to the next."""
+    lines = lines_of(text)
+    return tuple(_QUOTED_WORD.sub("", line) if _DIGEST.search(line) else line for line in lines)
 
 
 def _share(wanted: set[str], present: set[str]) -> float:

@@ -20,8 +20,13 @@ from heldout.model.assignment import (
 from heldout.model.errors import HeldoutError
 from heldout.notebooks.finding import identify
 from heldout.notebooks.handout import HANDOUT, Handout, read_handout
-from heldout.notebooks.matching import is_as_released
-from heldout.notebooks.reading import MAX_BYTES, grade_id_of, nbgrader_metadata, parse_notebook
+from heldout.notebooks.reading import (
+    MAX_BYTES,
+    grade_id_of,
+    is_as_released,
+    nbgrader_metadata,
+    parse_notebook,
+)
 from heldout.notebooks.source import build_source, require_python
 
 # The notebook may lie in a folder full of other things, such as Downloads.

@@ -1,6 +1,5 @@
 """Which submitted cell is which of the instructor's: by id, then by content and order."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
@@ -11,11 +10,11 @@ from heldout.notebooks.code import (
     asked_names,
     bound_names,
     is_untouched,
-    lines_of,
     statements,
+    without_space,
     words,
 )
-from heldout.notebooks.reading import grade_id_of, id_of, nbgrader_metadata
+from heldout.notebooks.reading import grade_id_of, id_of
 
 # A position in the submission, a position in the source, and how much it is worth to pair them.
 Candidate = tuple[int, int, float]
@@ -46,7 +45,10 @@ def match_cells(source: tuple[SourceCell, ...], cells: list[Json]) -> Matching:
     placed = set(in_order.values())
     for i, j in sorted(known.items()):
         if i not in in_order and source[j].grade_id:
-            (copies if j in placed else moved)[i] = j
+            if j in placed:
+                copies[i] = j
+            else:
+                moved[i] = j
             placed.add(j)
 
     edges = [(-1, -1), *in_order.items(), (len(cells), len(source))]
@@ -58,26 +60,16 @@ def match_cells(source: tuple[SourceCell, ...], cells: list[Json]) -> Matching:
     return Matching(dict(sorted(in_order.items())), moved, copies)
 
 
-def is_as_released(cell: Json) -> bool:
-    """Whether nbgrader's checksum says that nobody has changed the cell since some release."""
-    marks = nbgrader_metadata(cell)
-    grade, solution = marks.get("grade", False), marks.get("solution", False)
-    locked = not solution and (grade or marks.get("locked", False))
-    text = f"{cell['source']}{cell['cell_type']}{grade}{solution}{locked}{grade_id_of(cell)}"
-    if grade and isinstance(points := marks.get("points"), int | float) and abs(points) < 1e300:
-        text += str(float(points))
-    digest = hashlib.md5(text.encode(errors="replace"), usedforsecurity=False)
-    return marks.get("checksum") == digest.hexdigest()
-
-
 def _by_id(source: tuple[SourceCell, ...], cells: list[Json]) -> dict[int, int]:
     grade_ids = {cell.grade_id: j for j, cell in enumerate(source) if cell.grade_id}
-    known = {i: grade_ids[key] for i, c in enumerate(cells) if (key := grade_id_of(c)) in grade_ids}
+    labels = enumerate(map(grade_id_of, cells))
+    known = {i: grade_ids[label] for i, label in labels if label in grade_ids}
     claimed = set(known.values())
     ids = {cell.id: j for j, cell in enumerate(source) if cell.id and j not in claimed}
     uses = Counter(map(id_of, cells))
     for i, cell in enumerate(cells):
-        if i not in known and (key := id_of(cell)) in ids and uses[key] == 1:
+        key = id_of(cell)
+        if i not in known and key in ids and uses[key] == 1:
             known[i] = ids[key]
     return known
 
@@ -89,15 +81,14 @@ def _by_text(
     positions = defaultdict(list)
     for j, origin in enumerate(source):
         if j not in claimed:
-            positions[tuple(lines_of(origin.released))].append(j)
-    # Text that many cells share, such as a bare stub, says little about which is which.
-    return [
-        (i, j, 1 / len(same))
-        for i, cell in enumerate(cells)
-        if positions and i not in known
-        for same in [positions.get(tuple(lines_of(cell["source"])), [])]
-        for j in same
-    ]
+            positions[without_space(origin.released)].append(j)
+    candidates: list[Candidate] = []
+    for i, cell in enumerate(cells):
+        if i not in known:
+            same = positions.get(without_space(cell["source"]), [])
+            # Text that many cells share, such as a bare stub, says little about which is which.
+            candidates += [(i, j, 1 / len(same)) for j in same]
+    return candidates
 
 
 def _retyped_answers(
@@ -116,12 +107,13 @@ def _retyped_answers(
         for statement in statements(cell["source"]) or ()
         for name in statement.binds
     }
-    return {
-        in_text[min(names)]: j
-        for j in missing
-        if (asked := asked_names(source[j])).isdisjoint(in_code)
-        and (names := asked & in_text.keys())
-    }
+    retyped = {}
+    for j in missing:
+        asked = asked_names(source[j])
+        names = asked & in_text.keys()
+        if names and asked.isdisjoint(in_code):
+            retyped[in_text[min(names)]] = j
+    return retyped
 
 
 def _worth(origin: SourceCell, cell: Json) -> float:
@@ -157,7 +149,8 @@ def _align(candidates: Iterable[Candidate], size: int) -> dict[int, int]:
         before = max(totals[: j + 1])
         if before + worth > totals[j + 1]:
             steps.append((i, j, links[totals.index(before)]))
-            totals[j + 1], links[j + 1] = before + worth, len(steps) - 1
+            totals[j + 1] = before + worth
+            links[j + 1] = len(steps) - 1
     chain = []
     link = links[totals.index(max(totals))]
     while link is not None:

@@ -1,5 +1,6 @@
 """From the bytes of a file to a notebook whose shape can be relied on."""
 
+import hashlib
 import json
 import re
 from typing import Any
@@ -58,6 +59,19 @@ def id_of(cell: Json) -> str:
     """Colab keeps a cell's id in its metadata."""
     found = cell.get("id") or cell["metadata"].get("id")
     return found if isinstance(found, str) else ""
+
+
+def is_as_released(cell: Json) -> bool:
+    """Whether nbgrader's checksum says that nobody has changed the cell since some release."""
+    marks = nbgrader_metadata(cell)
+    grade, solution = marks.get("grade", False), marks.get("solution", False)
+    locked = not solution and (grade or marks.get("locked", False))
+    text = f"{cell['source']}{cell['cell_type']}{grade}{solution}{locked}{grade_id_of(cell)}"
+    points = marks.get("points")
+    if grade and isinstance(points, int | float) and abs(points) < 1e300:
+        text += str(float(points))
+    digest = hashlib.md5(text.encode(errors="replace"), usedforsecurity=False)
+    return marks.get("checksum") == digest.hexdigest()
 
 
 def _parse_json(data: bytes, name: str) -> Any:

@@ -3,13 +3,22 @@
 import re
 from collections import defaultdict
 from itertools import pairwise
+from urllib.parse import quote
 
 from heldout.model.assignment import Json, SourceCell, SourceNotebook
 from heldout.model.cells import Cell
 from heldout.model.text import count
-from heldout.notebooks.code import bound_names, is_untouched, lines_of, statements
-from heldout.notebooks.matching import Matching, is_as_released, match_cells
-from heldout.notebooks.reading import grade_id_of
+from heldout.notebooks.code import (
+    bound_names,
+    holds_work,
+    is_untouched,
+    lines_of,
+    shows_attachment,
+    statements,
+    without_space,
+)
+from heldout.notebooks.matching import Matching, match_cells
+from heldout.notebooks.reading import grade_id_of, is_as_released
 from heldout.notebooks.strays import adopt_strays
 
 _CONTINUES = re.compile(r"[ \t)\]}]|(?:else|elif|except|finally)\b")
@@ -21,10 +30,12 @@ def repair(notebook: SourceNotebook, submitted: list[Json]) -> tuple[list[Cell],
     matching = match_cells(source, submitted)
     position_of = {j: i for i, j in (matching.in_order | matching.moved).items()}
     notes = []
-    if unlabelled := sum(
-        bool(source[j].grade_id) and grade_id_of(submitted[i]) != source[j].grade_id
+    unlabelled = sum(
+        grade_id_of(submitted[i]) != source[j].grade_id
         for j, i in position_of.items()
-    ):
+        if source[j].grade_id
+    )
+    if unlabelled:
         notes.append(
             f"The grading labels of {count(unlabelled, 'cell')} were gone, as happens in some "
             "editors. Cells were recognised by their ids, text and order."
@@ -63,14 +74,20 @@ def _own_cells(
             following = matching.in_order.get(i, len(source))
             # Text just above a written answer may be that answer, so nothing is put between them.
             is_written = following < len(source) and source[following].is_manual
-            text = [run.pop()] if is_written and run and run[-1].cell_type == "markdown" else []
+            text = []
+            if is_written and run and run[-1].cell_type == "markdown":
+                text.append(run.pop())
             own[min(carried, _gap(source, kept, following))] += run
             own[following] += text
-            run, kept, carried = [], following, len(source)
+            run = []
+            kept = following
+            carried = len(source)
         elif i in matching.moved:
-            if source[j := matching.moved[i]].is_solution:
+            j = matching.moved[i]
+            if source[j].is_solution:
                 own[min(carried, j, kept + 1)] += run
-                run, carried = [], j + 1
+                run = []
+                carried = j + 1
         elif i in matching.copies:
             run += _copy(source[matching.copies[i]], submitted[i], notes)
         else:
@@ -87,24 +104,47 @@ def _gap(source: tuple[SourceCell, ...], after: int, before: int) -> int:
     return before
 
 
-def _as_written(cell: Json) -> Cell:
-    return Cell(cell["cell_type"], cell["source"], attachments=cell.get("attachments", {}))
+def _as_written(submitted: Json, origin: SourceCell | None = None) -> Cell:
+    """Where pictures were attached and nothing was written, the text is made to show them."""
+    cell = Cell(submitted["cell_type"], submitted["source"])
+    cell.attachments = submitted.get("attachments", {})
+    is_blank = is_untouched(cell.source, origin) if origin else not cell.source.strip()
+    is_answer = origin is None or origin.is_solution
+    if is_blank and is_answer and cell.cell_type == "markdown":
+        # nbgrader's own release leaves the model answer's pictures attached to the stub.
+        known = origin.source if origin else ""
+        names = [name for name in cell.attachments if not shows_attachment(known, name)]
+        if names:
+            cell.source = "\n\n".join(f"![](attachment:{quote(name)})" for name in names)
+    return cell
+
+
+def _is_picture_for_code(cell: Cell, origin: SourceCell) -> bool:
+    """It has to stay a text cell for a person to see it, since a code cell holds no pictures."""
+    has_picture = any(shows_attachment(cell.source, name) for name in cell.attachments)
+    return has_picture and origin.is_manual and origin.cell_type == "code"
 
 
 def _copy(origin: SourceCell, submitted: Json, notes: list[str]) -> list[Cell]:
-    cell = _as_written(submitted)
+    cell = _as_written(submitted, origin)
     if origin.is_solution:
         notes.append(f"{_label(origin)} had been copied or split. All its parts count, in order.")
-        cell.cell_type, cell.part_of = origin.cell_type, (origin.grade_id,)
-        return [] if is_untouched(cell.source, origin) else [cell]
+        cell.part_of = (origin.grade_id,)
+        if not _is_picture_for_code(cell, origin):
+            cell.cell_type = origin.cell_type
+        return [cell] if holds_work(cell, origin) else []
     notes.append(f"{_label(origin)} had been copied or split. The original was used, once.")
-    return [] if set(lines_of(cell.source)) <= set(lines_of(origin.released)) else [cell]
+    return [cell] if _new_text(cell.source, origin) else []
 
 
 def _restore(
     source: tuple[SourceCell, ...], position: int, submitted: Json, notes: list[str]
 ) -> list[Cell]:
-    origin, cell = source[position], _as_written(submitted)
+    origin = source[position]
+    cell = _as_written(submitted, origin)
+    if _is_picture_for_code(cell, origin):
+        cell.part_of = (origin.grade_id,)
+        return [released_cell(origin), cell]
     if origin.grade_id and cell.cell_type != origin.cell_type:
         notes.append(
             f"{_label(origin)} had become a {cell.cell_type} cell, "
@@ -112,11 +152,12 @@ def _restore(
         )
         cell.cell_type = origin.cell_type
     if not origin.is_fixed:
-        cell.origin, cell.skip = origin, origin.is_optional
+        cell.origin = origin
+        cell.skip = origin.is_optional
         return [cell]
     original = released_cell(origin)
     # A cell that the instructor has corrected since the release is not the student's doing.
-    if lines_of(cell.source) == lines_of(origin.released) or is_as_released(submitted):
+    if without_space(cell.source) == without_space(origin.released) or is_as_released(submitted):
         return [original]
     cell.source = _additions(source, position, cell.source)
     kept = " What you had added to it was kept, in a cell of its own." if cell.source else ""
@@ -126,33 +167,43 @@ def _restore(
     return [cell, original] if origin.is_test else [original, cell]
 
 
+def _new_text(text: str, origin: SourceCell) -> str:
+    """The lines that the instructor's cell does not have, whatever their spacing."""
+    if without_space(text) == without_space(origin.released):
+        return ""
+    given = {without_space(line) for line in lines_of(origin.released)}
+    return "\n".join(line for line in text.split("\n") if without_space(line) not in given).strip()
+
+
 def _additions(source: tuple[SourceCell, ...], position: int, text: str) -> str:
     """What can be kept of an edited cell without undoing anything that the instructor set up."""
     origin = source[position]
     if origin.cell_type != "code":
-        given = set(lines_of(origin.released))
-        return "\n".join(line for line in text.split("\n") if line.rstrip() not in given).strip()
+        return _new_text(text, origin)
     taken = {
         name
         for cell in source[: position + 1]
         if cell.is_fixed and cell.cell_type == "code"
         for name in bound_names(cell.released)
     }
-    return "\n".join(
-        statement.text
-        for statement in statements(text) or ()
-        if statement.is_definition
-        and statement.text not in origin.released
-        and (statement.binds - taken if statement.is_import else not statement.binds & taken)
-    )
+    kept = []
+    for statement in statements(text) or ():
+        if not statement.is_definition or statement.text in origin.released:
+            continue
+        # An import may repeat a name of the instructor's, as long as it brings a new one.
+        is_new_import = statement.is_import and not statement.binds <= taken
+        is_new_name = not statement.is_import and statement.binds.isdisjoint(taken)
+        if is_new_import or is_new_name:
+            kept.append(statement.text)
+    return "\n".join(kept)
 
 
 def _rejoin(cells: list[Cell]) -> list[Cell]:
     """Joins the halves of an answer that was split in the middle of a statement."""
     joined = cells[:1]
     for above, cell in pairwise(cells):
-        answer = above.part_of or (above.origin and (above.origin.grade_id,))
-        is_part = cell.cell_type == "code" and cell.part_of == answer
+        answer = (above.origin.grade_id,) if above.origin else above.part_of
+        is_part = cell.cell_type == "code" and bool(answer) and cell.part_of == answer
         if is_part and _CONTINUES.match(cell.source.lstrip("\n")) and _is_open(above.source):
             joined[-1].source += f"\n{cell.source}"
         else:
@@ -166,5 +217,7 @@ def _is_open(code: str) -> bool:
 
 
 def _label(origin: SourceCell) -> str:
-    kind = "answer" if origin.is_solution else "test" if origin.is_test else "read-only"
+    if origin.is_solution:
+        return f"The answer cell {origin.grade_id}"
+    kind = "test" if origin.is_test else "read-only"
     return f"The {kind} cell {origin.grade_id}"

@@ -1,52 +1,59 @@
 """The mark and the reason for each graded cell of an executed notebook."""
 
+import math
 import re
+from collections.abc import Iterator
 
 from heldout.model.assignment import Json, SourceCell, SourceNotebook
 from heldout.model.cells import Cell
 from heldout.model.results import Check, Exercise, Outcome
-from heldout.model.text import printable, shorten
-from heldout.notebooks.code import bound_names, is_untouched, opening
-from heldout.notebooks.credit import credit
-from heldout.notebooks.hidden import HIDDEN, Redactor, has_hidden_tests, undefined_name
+from heldout.model.text import number, printable, shorten
+from heldout.notebooks.code import bound_names, holds_work, opening
+from heldout.notebooks.executed import HIDDEN, Redactor, has_hidden_tests, undefined_name
 
 _FENCED = re.compile(r"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(.+)", re.MULTILINE)
+_NUMPY_NUMBER = re.compile(r"np\.(?:float\d+|u?int\d+|longdouble)\('?(.*?)'?\)")
+_WARNING = re.compile(r"^.*:\d+: \w*Warning: .*(?:\n[ \t].*)*", re.MULTILINE)
+_WRITES_TO_STDERR = re.compile(r"\bsys\.stderr\b|\bprint_exc\b")
+_RUNNER = re.compile(r"pytest|unittest|doctest")
+_RUNNER_FAILED = re.compile(
+    r"^(?:FAILED \(|\*\*\*Test Failed|(?:=+ )?\d+ (?:failed|errors?)\b.* in \d)", re.MULTILINE
+)
 _NOT_STARTED = "You have not answered this yet."
 
 
 def score_cells(notebook: SourceNotebook, cells: list[Cell]) -> list[Exercise]:
     redactor = Redactor(notebook, cells)
-    by_grade_id = {cell.origin.grade_id: cell for cell in cells if cell.origin}
+    position_of = {cell.origin.grade_id: i for i, cell in enumerate(cells) if cell.origin}
     exercises = []
-    heading = ""
-    answers: list[SourceCell] = []
-    tested = False
-    for origin in notebook.cells:
-        if origin.cell_type == "markdown" and not origin.is_solution:
-            heading = _last_heading(origin.released) or heading
-        if origin.is_solution and origin.cell_type == "code":
-            answers, tested = [origin] if tested else [*answers, origin], False
-        if not (origin.is_manual or origin.is_test):
-            continue
-        cell, title = by_grade_id[origin.grade_id], heading or origin.grade_id
-        score: float | None
-        if origin.is_manual or origin.cell_type != "code":
-            work = _work(cells, [origin])
-            blank = _was_left_out(cell, origin) or (origin.is_solution and not work)
-            score, outcome = (0, Outcome.NOT_ATTEMPTED) if blank else (None, None)
-            checks: tuple[Check, ...] = ()
-        else:
-            work, tested = _work(cells, answers), True
-            blank = bool(answers) and not work
+    for origin, title, answers in _questions(notebook):
+        cell = cells[position_of[origin.grade_id]]
+        work = _work(cells, answers)
+        blank = bool(answers) and not work
+        score: float | None = None
+        outcome = None
+        checks: tuple[Check, ...] = ()
+        if _is_code_test(origin):
             score, check = _score_test(notebook, cells, cell, origin, blank, redactor)
-            outcome, checks = check.outcome, (check,)
-        text = "\n\n".join(part.source for part in work)
-        exercises.append(
-            Exercise(
-                origin.grade_id, title, origin.points, score, outcome, not checks, checks, (), text
-            )
+            outcome = check.outcome
+            checks = (check,)
+        elif blank or _was_left_out(cell, origin):
+            score = 0
+            outcome = Outcome.NOT_ATTEMPTED
+        as_they_stand = [position_of[part.grade_id] for part in answers or [origin]]
+        exercise = Exercise(
+            origin.grade_id,
+            title,
+            origin.points,
+            score,
+            outcome,
+            manual=not checks,
+            checks=checks,
+            answer="\n\n".join(cells[i].source for i in work),
+            answer_cells=tuple(work or as_they_stand),
         )
+        exercises.append(exercise)
     return exercises
 
 
@@ -55,24 +62,46 @@ def root_error(cells: list[Cell], name: str) -> str | None:
     for cell in reversed(cells):
         error = _error(cell)
         if error and not (cell.origin and cell.origin.is_test) and name in bound_names(cell.source):
-            cause = shorten(printable(_summary(error)), 300)
+            summary = f"{error['ename']}: {error['evalue']}".removesuffix(": ")
+            cause = shorten(printable(summary), 300)
             return f"{_name(cell)} should define `{name}`, but it stopped with {cause}"
     return None
 
 
-def _work(cells: list[Cell], answers: list[SourceCell]) -> list[Cell]:
-    """The cells in which the student wrote something towards these answers."""
-    grade_ids = {answer.grade_id for answer in answers if answer.is_solution}
-    return [
-        cell
-        for cell in cells
-        if not grade_ids.isdisjoint(cell.part_of)
-        or (
-            cell.origin
-            and cell.origin.grade_id in grade_ids
-            and not is_untouched(cell.source, cell.origin)
-        )
-    ]
+def _questions(notebook: SourceNotebook) -> Iterator[tuple[SourceCell, str, list[SourceCell]]]:
+    """Each graded cell, its title, and the answer cells that it is marked on."""
+    heading = ""
+    untested: list[SourceCell] = []
+    tested: list[SourceCell] = []
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and not cell.is_solution:
+            heading = _last_heading(cell.released) or heading
+        if cell.is_solution and cell.cell_type == "code":
+            untested.append(cell)
+        title = heading or cell.grade_id
+        if _is_code_test(cell):
+            # Tests with no answer cell between them are about the same answers.
+            tested = untested or tested
+            untested = []
+            yield cell, title, tested
+        elif cell.is_manual or cell.is_test:
+            yield cell, title, [cell] if cell.is_solution else []
+
+
+def _is_code_test(cell: SourceCell) -> bool:
+    return cell.is_test and cell.cell_type == "code"
+
+
+def _work(cells: list[Cell], answers: list[SourceCell]) -> list[int]:
+    """The positions of the cells in which the student did something towards these answers."""
+    grade_ids = {answer.grade_id for answer in answers}
+    work = []
+    for position, cell in enumerate(cells):
+        origin = cell.origin
+        is_filled_in = origin and origin.grade_id in grade_ids and holds_work(cell, origin)
+        if is_filled_in or grade_ids.intersection(cell.part_of):
+            work.append(position)
+    return work
 
 
 def _score_test(
@@ -92,7 +121,7 @@ def _score_test(
         if cell.execution_count is None and not cell.skip and cell.source.strip():
             message = "The notebook stopped before this test could run."
             return 0, Check(title, Outcome.ERROR, message=message)
-        score, outcome, message = credit(notebook, cell, test)
+        score, outcome, message = _credit(notebook, cell, test.points)
         if blank and score == 0 and outcome is Outcome.FAILED:
             return 0, not_started
         return score, Check(title, outcome, message=message)
@@ -100,10 +129,49 @@ def _score_test(
         return 0, not_started
     shown = next(output for output in redactor.outputs(cell) if output["output_type"] == "error")
     outcome, message = _explain(shown, redactor.is_hidden(cell, raised))
-    if (name := undefined_name(shown)) and (cause := root_error(cells, name)):
+    name = undefined_name(shown)
+    if name and (cause := root_error(cells, name)):
         message = f"{message}\n{cause}"
     traceback = "\n".join(shown["traceback"])
     return 0, Check(title, outcome, message=printable(message), traceback=printable(traceback))
+
+
+def _credit(
+    notebook: SourceNotebook, cell: Cell, points: float
+) -> tuple[float | None, Outcome, str]:
+    """For a test that raised no error. As in nbgrader, one that ends in a number earns that."""
+    if _reports_failure(notebook, cell):
+        return 0, Outcome.FAILED, "The test reported a failure in what it printed."
+    results = [output for output in cell.outputs if output["output_type"] == "execute_result"]
+    text = str(results[0]["data"].get("text/plain", "")) if results else ""
+    if text in ("False", "np.False_"):
+        return 0, Outcome.FAILED, "The test's result was False."
+    from_numpy = _NUMPY_NUMBER.fullmatch(text)
+    try:
+        value = float(from_numpy[1] if from_numpy else text)
+    except ValueError:
+        value = points
+    if not points or math.isclose(value, points):
+        return points, Outcome.PASSED, ""
+    if value > points:
+        message = f"The test gave more than its {number(points)} points, so a person must mark it."
+        return None, Outcome.GRADER_ERROR, message
+    score = value if value > 0 else 0
+    return score, Outcome.FAILED, f"The test gave {number(score)} of {number(points)}."
+
+
+def _reports_failure(notebook: SourceNotebook, cell: Cell) -> bool:
+    """Writing to stderr fails a test only where that is the instructor's way of failing it."""
+    streams = [output for output in cell.outputs if output["output_type"] == "stream"]
+    printed = "".join(stream["text"] for stream in streams)
+    if _RUNNER.search(cell.source) and _RUNNER_FAILED.search(printable(printed)):
+        return True
+    stderr = "".join(stream["text"] for stream in streams if stream["name"] == "stderr")
+    return (
+        bool(stderr)
+        and any(_WRITES_TO_STDERR.search(c.source) for c in notebook.cells if not c.is_solution)
+        and bool(_WARNING.sub("", stderr).strip())
+    )
 
 
 def _explain(error: Json, hidden: bool) -> tuple[Outcome, str]:
@@ -120,8 +188,8 @@ def _explain(error: Json, hidden: bool) -> tuple[Outcome, str]:
         case "Stopped":
             return Outcome.ERROR, f"{test} was stopped. {detail}"
         case "AssertionError":
-            line = "" if hidden else "".join(error["traceback"][:1]).partition("\n")[2].strip()
-            reason = detail or line
+            first_frame = "" if hidden else "".join(error["traceback"][:1])
+            reason = detail or first_frame.partition("\n")[2].strip()
             return Outcome.FAILED, f"{test} failed: {reason}" if reason else f"{test} failed."
     ending = f": {detail}" if detail else "."
     return Outcome.ERROR, f"{test} stopped with {error['ename']}{ending}"
@@ -133,10 +201,6 @@ def _was_left_out(cell: Cell, origin: SourceCell) -> bool:
 
 def _error(cell: Cell) -> Json | None:
     return next((output for output in cell.outputs if output["output_type"] == "error"), None)
-
-
-def _summary(error: Json) -> str:
-    return f"{error['ename']}: {error['evalue']}" if error["evalue"] else str(error["ename"])
 
 
 def _name(cell: Cell) -> str:

@@ -7,9 +7,10 @@ from heldout.model.cells import Cell
 from heldout.notebooks.code import (
     asked_names,
     bound_names,
+    holds_work,
     is_stub,
-    is_untouched,
     statements,
+    without_space,
     words,
 )
 
@@ -17,15 +18,21 @@ from heldout.notebooks.code import (
 def adopt_strays(cells: list[Cell], notes: list[str]) -> list[Cell]:
     """Makes each such cell part of its answer, and has it run before that answer's test."""
     has_own_code = any(_is_added(cell) and cell.cell_type == "code" for cell in cells)
-    for answer, origin in [(c, c.origin) for c in cells if c.origin and c.origin.is_solution]:
-        blank = is_untouched(answer.source, origin)
+    for answer in list(cells):
+        origin = answer.origin
+        if origin is None or not origin.is_solution:
+            continue
+        blank = not holds_work(answer, origin)
         strays: list[Cell] = []
-        copies = sum(origin.grade_id in cell.part_of for cell in cells)
         if origin.cell_type == "code" and has_own_code:
             cells, strays = _adopt_code(cells, answer, origin)
-        if origin.is_manual:
-            _join(_nearby(cells, answer, blank), origin)
-        if (blank or strays) and sum(origin.grade_id in cell.part_of for cell in cells) > copies:
+        nearby = _nearby(cells, answer, blank) if origin.is_manual else []
+        is_news = False
+        for cell in [*strays, *nearby]:
+            if origin.grade_id not in cell.part_of:
+                cell.part_of += (origin.grade_id,)
+                is_news = True
+        if is_news and (blank or strays):
             notes.append(
                 f"What you added outside the answer cell {origin.grade_id} was counted as part "
                 "of that answer."
@@ -36,36 +43,44 @@ def adopt_strays(cells: list[Cell], notes: list[str]) -> list[Cell]:
 def _adopt_code(
     cells: list[Cell], answer: Cell, origin: SourceCell
 ) -> tuple[list[Cell], list[Cell]]:
+    """Gives the cells in their new order, and those that define what the answer cell does not."""
     lacking = asked_names(origin) - _written_names(answer.source, origin)
     if not lacking:
         return cells, []
     at = _index(cells, answer)
+    previous_test = next((i for i in range(at, -1, -1) if _is_test(cells[i])), -1)
     test = next((i for i in range(at, len(cells)) if _is_test(cells[i])), len(cells))
-    added = [(i, c) for i, c in enumerate(cells) if _is_added(c) and c.cell_type == "code"]
+    added = {i: c for i, c in enumerate(cells) if _is_added(c) and c.cell_type == "code"}
     provided = [c for c in cells if c.origin and c.cell_type == "code" and c is not answer]
     # A name that other cells set too, or that none mentions, may be a mere scratch variable.
     others = {name for cell in provided for name in bound_names(cell.source)}
     public = words(origin.released).union(*(words(cell.source) for cell in provided))
     telling = (lacking - others) & public
-    previous = next((i for i in range(at, -1, -1) if _is_test(cells[i])), -1)
-    strays = {
-        i: cell
-        for i, cell in added
-        if _written_names(cell.source, origin) & (lacking if previous < i < test else telling)
-    }
+
+    strays: dict[int, Cell] = {}
+    defined: set[str] = set()
+    defined_above: set[str] = set()
+    for i, cell in added.items():
+        names = _written_names(cell.source, origin)
+        wanted = lacking if previous_test < i < test else telling
+        if names & wanted:
+            strays[i] = cell
+            defined |= names
+            if i < at:
+                defined_above |= names
     if not strays:
         return cells, []
-    _join(list(strays.values()), origin)
-    defined = {name for cell in strays.values() for name in _written_names(cell.source, origin)}
-    above = {n for i, c in strays.items() if i < at for n in _written_names(c.source, origin)}
-    _silence_stubs(answer, origin, above & lacking, finished=lacking & public <= defined)
+    is_finished = (lacking & public) <= defined
+    _silence_stubs(answer, origin, defined_above & lacking, is_finished)
 
+    below_test = {i: cell for i, cell in added.items() if i > test}
     late = {i: cell for i, cell in strays.items() if i > test}
-    late |= _needed(late, [(i, cell) for i, cell in added if i > test], cells[:test])
-    rest = [cell for i, cell in enumerate(cells) if i not in late]
+    moving = _with_helpers(late, below_test, cells[:test])
+    rest = [cell for i, cell in enumerate(cells) if i not in moving]
     # Cells between the answer and its test may use the answer, so it goes before them.
-    place = at + 1 + len(list(takewhile(lambda cell: not cell.origin, cells[at + 1 : test])))
-    return [*rest[:place], *(late[i] for i in sorted(late)), *rest[place:]], list(strays.values())
+    place = at + 1 + len(_own_run(cells[at + 1 : test]))
+    rest[place:place] = [moving[i] for i in sorted(moving)]
+    return rest, list(strays.values())
 
 
 def _written_names(text: str, origin: SourceCell) -> set[str]:
@@ -89,55 +104,56 @@ def _silence_stubs(answer: Cell, origin: SourceCell, defined: set[str], finished
     answer.source = "\n".join(lines)
 
 
-def _needed(
-    moving: dict[int, Cell], later: list[tuple[int, Cell]], earlier: list[Cell]
+def _with_helpers(
+    moving: dict[int, Cell], later: dict[int, Cell], earlier: list[Cell]
 ) -> dict[int, Cell]:
-    """The added cells that hold the imports and helpers of those that are moving up."""
+    """The cells that are moving up, and those that hold their imports and helpers."""
     if not moving:
         return {}
     present = {name for c in earlier if c.cell_type == "code" for name in bound_names(c.source)}
-    definers: dict[str, tuple[int, Cell]] = {}
-    for i, cell in later:
+    defined_at: dict[str, int] = {}
+    for i, cell in later.items():
         for name in bound_names(cell.source) - present:
-            definers.setdefault(name, (i, cell))
-    needed, pending = dict(moving), list(moving.values())
+            defined_at.setdefault(name, i)
+    needed = dict(moving)
+    pending = list(moving.values())
     while pending:
-        for name in words(pending.pop().source) & definers.keys():
-            i, cell = definers[name]
+        for name in words(pending.pop().source) & defined_at.keys():
+            i = defined_at[name]
             if i not in needed:
-                needed[i] = cell
-                pending.append(cell)
+                needed[i] = later[i]
+                pending.append(later[i])
     return needed
 
 
 def _nearby(cells: list[Cell], answer: Cell, blank: bool) -> list[Cell]:
     """What a person should read with a written answer, or instead of one that is blank."""
 
-    def added(run: list[Cell], any_type: bool = False) -> list[Cell]:
-        own = takewhile(lambda cell: not cell.origin, run)
-        return [c for c in own if _is_added(c) and (any_type or c.cell_type == answer.cell_type)]
+    def alike(run: list[Cell]) -> list[Cell]:
+        return [c for c in _own_run(run) if _is_added(c) and c.cell_type == answer.cell_type]
 
     at = _index(cells, answer)
-    below = added(cells[at + 1 :], any_type=blank)
-    if below or not blank:
-        return below
-    question = [cell for cell in cells[:at][-1:] if _is_extended(cell)]
-    return added(cells[:at][::-1]) or question or added(cells[::-1])
+    if not blank:
+        return alike(cells[at + 1 :])
+    below = [cell for cell in _own_run(cells[at + 1 :]) if _is_added(cell)]
+    above = alike(cells[:at][::-1])
+    in_question = [cells[at - 1]] if at and _is_extended(cells[at - 1]) else []
+    at_the_end = alike(cells[::-1])
+    return below or above or in_question or at_the_end
+
+
+def _own_run(cells: list[Cell]) -> list[Cell]:
+    """The student's cells, up to the first of the instructor's."""
+    return list(takewhile(lambda cell: not cell.origin, cells))
 
 
 def _is_extended(cell: Cell) -> bool:
     """Whether the student wrote on in a cell of the instructor's text."""
     if not cell.origin or cell.origin.grade_id or cell.cell_type != "markdown":
         return False
-    return cell.origin.released.strip() in cell.source and not is_untouched(
-        cell.source, cell.origin
-    )
-
-
-def _join(cells: list[Cell], origin: SourceCell) -> None:
-    for cell in cells:
-        if origin.grade_id not in cell.part_of:
-            cell.part_of += (origin.grade_id,)
+    given = without_space(cell.origin.released)
+    text = without_space(cell.source)
+    return given in text and given != text
 
 
 def _is_added(cell: Cell) -> bool:
