@@ -6,9 +6,9 @@ from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
 
+from heldout.course.demo_class import fill_in
 from heldout.model.assignment import SourceNotebook
 from heldout.notebooks.source import read_source
-from heldout.notebooks.synthetic import fill_in
 from tests.support.building import answer, locked, make_course, markdown, notebook, test_cell
 
 

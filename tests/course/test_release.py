@@ -1,6 +1,9 @@
 import json
 
+import nbformat
 import pytest
+from nbgrader.nbgraderformat import MetadataValidator
+from nbgrader.utils import compute_checksum
 from support.building import answer, code, heldout, markdown, notebook, write_notebook, written
 from support.courses import GRADER, contents, gradebook, small_course, source, work
 
@@ -27,6 +30,7 @@ def test_releases_then_keeps_the_last_good_one(tmp_path):
     done = heldout(tmp_path, "release")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Run `heldout grade hw`" in done.stdout
+    assert "\n  data/x.csv\n" in done.stdout
     released = contents(tmp_path / "release")
     assert released.keys() == {"hw/hw.ipynb", "hw/data/x.csv", "hw/heldout-check.json"}
     for secret in (b"987654", b"31337", b"symmetry", b"secret_grader_local"):
@@ -59,6 +63,40 @@ def test_the_instructors_run_and_leftovers_leave_no_trace(tmp_path):
     assert released == build(tmp_path / "clean", clean)
     ids = [cell["id"] for cell in json.loads(released["hw.ipynb"])["cells"]]
     assert len(set(ids)) == len(ids)
+
+
+def test_students_get_only_the_metadata_that_they_need(tmp_path):
+    needed = {
+        "tags": ["a"],
+        "slideshow": {"slide_type": "slide"},
+        "jupyter": {"source_hidden": True},
+    }
+    left = {"lastSuccessfullyExecutedCode": "LEFT", "nbdime-conflicts": {"local_diff": ["LEFT"]}}
+    content = source()
+    kernel = dict(content["metadata"]["kernelspec"])
+    content["metadata"] |= {**left, "rise": {"scroll": True}}
+    content["metadata"]["kernelspec"] |= left
+    content["history"] = "LEFT"
+    for cell in content["cells"]:
+        cell["metadata"] |= needed | left
+        cell["previous_source"] = "LEFT"
+    content["cells"][1]["metadata"]["nbgrader"] |= left
+    write_notebook(small_course(tmp_path, a=work()) / "source/hw/hw.ipynb", content)
+    for command in ("release", "grade"):
+        done = heldout(tmp_path, command, "hw")
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    for folder in ("release", "autograded", "feedback"):
+        files = contents(tmp_path / folder)
+        assert files and not [name for name, data in files.items() if b"LEFT" in data]
+    for folder in ("release", "autograded/a"):
+        given = nbformat.read(tmp_path / folder / "hw/hw.ipynb", 4)
+        MetadataValidator().validate_nb(given)
+        assert given.metadata == {"kernelspec": kernel, "rise": {"scroll": True}}
+        assert all(needed.items() <= cell.metadata.items() for cell in given.cells)
+        test = given.cells[2]
+        assert (test.metadata.editable, test.metadata.deletable) == (False, False)
+        assert test.metadata.nbgrader.checksum == compute_checksum(test)
 
 
 @pytest.mark.parametrize(

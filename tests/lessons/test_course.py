@@ -9,7 +9,7 @@ from nbclient import NotebookClient
 from support.building import heldout
 from support.lessons import COURSE, copy_course, read_lesson
 
-from heldout.notebooks.synthetic import fill_in
+from heldout.course.demo_class import fill_in
 
 pytestmark = pytest.mark.parametrize(
     "name", sorted(path.parent.name for path in COURSE.glob("source/*/*.ipynb"))

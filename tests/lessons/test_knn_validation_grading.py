@@ -5,10 +5,10 @@ from nbgrader.api import Gradebook
 from support.building import heldout, submit
 from support.lessons import COURSE, copy_course, read_lesson
 
+from heldout.course.demo_class import fill_in
 from heldout.course.results import read_result
 from heldout.course.settings import load_course
 from heldout.model.results import Outcome
-from heldout.notebooks.synthetic import fill_in
 
 NAME = "knn_validation"
 TUNES_ON_THE_TEST_SET = """

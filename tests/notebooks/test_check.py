@@ -8,7 +8,7 @@ from support.building import heldout, make_course, write_notebook
 from support.homework import ANSWERS, FILES, SOURCE, Copy
 
 from heldout.cli import main
-from heldout.notebooks.handout import HANDOUT
+from heldout.notebooks.local import HANDOUT
 
 
 @pytest.fixture(scope="module")

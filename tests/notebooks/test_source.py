@@ -4,7 +4,7 @@ from support.building import answer, code, locked, markdown, notebook, test_cell
 from support.homework import RELEASE, SECRETS, SOURCE, Copy, as_bytes, assignment_of, source_of
 
 from heldout.model.errors import HeldoutError
-from heldout.notebooks.handout import handout_files
+from heldout.notebooks.local import handout_files
 from heldout.notebooks.reading import parse_notebook
 from heldout.notebooks.source import read_source
 

@@ -5,12 +5,11 @@ import pytest
 from support.building import answer, make_course, notebook, test_cell, write_notebook, written
 
 from heldout.commands import demo
-from heldout.commands.demo_class import hand_in
 from heldout.course.assignment import load_assignment
+from heldout.course.demo_class import fill_in, hand_in
 from heldout.course.results import read_result
 from heldout.course.settings import load_course
 from heldout.model.errors import HeldoutError, UsageError
-from heldout.notebooks.synthetic import fill_in
 
 ANSWER = """
 %time 1

@@ -10,11 +10,11 @@ import sysconfig
 from pathlib import Path
 
 from heldout.commands import grade
-from heldout.commands.demo_class import PROFILES, hand_in
 from heldout.commands.init import new_config
 from heldout.commands.new import STARTER, add_starter
 from heldout.commands.terminal import say, say_table
 from heldout.course.assignment import grader_files, load_assignment, source_files, source_notebooks
+from heldout.course.demo_class import PROFILES, hand_in
 from heldout.course.files import replace
 from heldout.course.results import read_result
 from heldout.course.settings import CONFIG_FILE, HOOKS, Course, load_course
@@ -22,7 +22,7 @@ from heldout.grading.variants import read_variants
 from heldout.model.assignment import Assignment, Limits
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.results import Outcome
-from heldout.notebooks.handout import handout_files
+from heldout.notebooks.local import handout_files
 from heldout.notebooks.source import read_source
 from heldout.sandbox.confine import confinement_problem
 

@@ -15,7 +15,7 @@ from heldout.course.retiring import count_retired
 from heldout.course.settings import Course, load_course
 from heldout.model.errors import HeldoutError
 from heldout.model.text import count, number
-from heldout.notebooks.handout import handout_files
+from heldout.notebooks.local import handout_files
 
 
 def run(name: str | None = None) -> int:
@@ -51,6 +51,10 @@ def release(course: Course, name: str) -> None:
         f"Released {name} to {os.path.relpath(folder)}: {count(len(files), 'file')}, "
         f"{number(points)} points."
     )
+    if assignment.files:
+        say("These files go to students too:")
+        for path in assignment.files:
+            say(f"  {path}")
     if students := course.students(name):
         amount = count(len(students), "submission")
         say(f"It has {amount}. Run `heldout grade {name}` to bring their marks in line.")

@@ -5,7 +5,6 @@ import copy
 import logging
 import sys
 from pathlib import Path
-from urllib.parse import unquote
 
 import nbformat
 from nbgrader import preprocessors
@@ -17,13 +16,14 @@ from traitlets import import_item
 from heldout.course.settings import Course
 from heldout.model.assignment import Json
 from heldout.model.errors import HeldoutError
+from heldout.notebooks.code import shows_attachment
 from heldout.notebooks.reading import parse_notebook
+from heldout.notebooks.source import public_metadata
 
 # These add to what the instructor wrote. The others take away from it.
 _EXPANDING = (preprocessors.IncludeHeaderFooter, preprocessors.InstantiateTests)
 # The gradebook is written elsewhere, and the metadata is checked, faster, when the source is read.
 _SKIPPED = (preprocessors.SaveCells, preprocessors.CheckCellMetadata)
-_RUN_METADATA = ("execution", "ExecuteTime", "executionInfo", "outputId", "colab")
 
 
 def compile_notebook(course: Course, name: str, path: Path) -> tuple[Json, Json]:
@@ -43,6 +43,7 @@ def compile_notebook(course: Course, name: str, path: Path) -> tuple[Json, Json]
             converter = GenerateAssignment(CourseDirectory(), config=config, log=log)
             source = copy.deepcopy(MetadataValidator().upgrade_notebook_metadata(notebook))
             for declared in converter.preprocessors:
+                # A course may give a step by its name, as a class, or ready-made.
                 step = import_item(declared) if isinstance(declared, str) else declared
                 step = step(parent=converter, log=log) if isinstance(step, type) else step
                 if isinstance(step, _SKIPPED):
@@ -55,25 +56,27 @@ def compile_notebook(course: Course, name: str, path: Path) -> tuple[Json, Json]
         raise HeldoutError(f"{path}: nbgrader cannot make the student version: {cause}") from error
     finally:
         sys.path.remove(str(course.root))
-    _drop_traces(notebook)
     _settle_ids(notebook)
-    return source, notebook
+    return source, {
+        "cells": [_without_traces(cell) for cell in notebook["cells"]],
+        "metadata": public_metadata(notebook),
+        "nbformat": notebook.get("nbformat", 4),
+        "nbformat_minor": notebook.get("nbformat_minor", 0),
+    }
 
 
-def _drop_traces(notebook: Json) -> None:
-    """Takes out what nbgrader leaves of the instructor's own run and answers."""
-    notebook["metadata"].pop("widgets", None)
-    for cell in notebook["cells"]:
-        for key in _RUN_METADATA:
-            cell["metadata"].pop(key, None)
-        text = unquote(cell["source"])
-        shown = {
-            name: data
-            for name, data in cell.pop("attachments", {}).items()
-            if f"attachment:{unquote(name)}" in text
-        }
-        if shown:
-            cell["attachments"] = shown
+def _without_traces(cell: Json) -> Json:
+    """nbgrader leaves in what editors record, and the pictures of a model answer."""
+    keys = ["id", "cell_type", "source"]
+    if cell["cell_type"] == "code":
+        keys += ["outputs", "execution_count"]
+    clean = {key: cell[key] for key in keys if key in cell}
+    clean["metadata"] = public_metadata(cell)
+    pictures = cell.get("attachments", {})
+    shown = {name: pictures[name] for name in pictures if shows_attachment(cell["source"], name)}
+    if shown:
+        clean["attachments"] = shown
+    return clean
 
 
 def _settle_ids(notebook: Json) -> None:

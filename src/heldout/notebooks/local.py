@@ -1,10 +1,11 @@
-"""An assignment and a submission made from a student's own folder, for `heldout check`."""
+"""A student's own folder as `heldout check` reads it, and the record that a release puts there."""
 
 import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from heldout.model.assignment import (
@@ -13,13 +14,11 @@ from heldout.model.assignment import (
     Json,
     Limits,
     Sandbox,
-    SourceCell,
     SourceNotebook,
     Submission,
 )
 from heldout.model.errors import HeldoutError
 from heldout.notebooks.finding import identify
-from heldout.notebooks.handout import HANDOUT, Handout, read_handout
 from heldout.notebooks.reading import (
     MAX_BYTES,
     grade_id_of,
@@ -29,9 +28,27 @@ from heldout.notebooks.reading import (
 )
 from heldout.notebooks.source import build_source, require_python
 
+HANDOUT = "heldout-check.json"
 # The notebook may lie in a folder full of other things, such as Downloads.
 MAX_OTHER_FILES = 2_000
 MAX_OTHER_BYTES = 200_000_000
+
+
+class Handout(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Lets `check` repair a notebook as grading will. Students have been given all of it anyway."""
+
+    notebooks: tuple[SourceNotebook, ...]
+    files: tuple[str, ...]
+    limits: Limits
+
+
+def handout_files(assignment: Assignment) -> Files:
+    notebooks = tuple(
+        replace(nb, cells=tuple(replace(cell, source=cell.released) for cell in nb.cells))
+        for nb in assignment.notebooks
+    )
+    handout = Handout(notebooks, tuple(sorted(assignment.files)), assignment.limits)
+    return {HANDOUT: msgspec.json.encode(handout, order="sorted") + b"\n"}
 
 
 def read_local(path: Path) -> tuple[Assignment, Submission]:
@@ -39,7 +56,7 @@ def read_local(path: Path) -> tuple[Assignment, Submission]:
         data = file.read(MAX_BYTES + 1)
     parsed = parse_notebook(data, str(path))
     notes: list[str] = []
-    handout = read_handout(path.parent)
+    handout = _read_handout(path.parent / HANDOUT)
     notebook = handout and identify(handout.notebooks, path.name, parsed["cells"])
     if not (handout and notebook):
         notebook = _own_source(path, parsed, notes)
@@ -51,16 +68,32 @@ def read_local(path: Path) -> tuple[Assignment, Submission]:
     return assignment, Submission("you", {path.name: data}, tuple(notes))
 
 
+def _read_handout(path: Path) -> Handout | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Handout)
+    except FileNotFoundError:
+        return None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise HeldoutError(
+            f"{path} is damaged ({error}). Fetch it again, or delete it to check without it."
+        ) from None
+
+
 def _own_source(path: Path, parsed: Json, notes: list[str]) -> SourceNotebook:
     """With a plain nbgrader release, its checksums are all that is known of the original."""
     require_python(parsed, str(path))
-    first = {grade_id_of(cell): cell for cell in reversed(parsed["cells"])}
-    cells = [
-        cell
-        for cell in parsed["cells"]
-        if (first[key] is cell if (key := grade_id_of(cell)) else cell["cell_type"] == "markdown")
-    ]
-    plain = {**parsed, "cells": [{**cell, "cell_type": _own_type(cell)} for cell in cells]}
+    cells = []
+    seen = set()
+    for cell in parsed["cells"]:
+        grade_id = grade_id_of(cell)
+        recorded_type = nbgrader_metadata(cell).get("cell_type")
+        if grade_id and grade_id not in seen:
+            seen.add(grade_id)
+            is_known = recorded_type in ("code", "markdown")
+            cells.append({**cell, "cell_type": recorded_type} if is_known else cell)
+        elif not grade_id and cell["cell_type"] == "markdown":
+            cells.append(cell)
+    plain = {**parsed, "cells": cells}
     notebook = build_source(path, plain, plain)
     if not any(cell.is_test or cell.is_manual for cell in notebook.cells):
         raise HeldoutError(
@@ -68,24 +101,18 @@ def _own_source(path: Path, parsed: Json, notes: list[str]) -> SourceNotebook:
             "Some editors remove those marks. Put the notebook in the folder that it came in, or "
             "paste your answers into a fresh copy."
         )
-    pairs = zip(notebook.cells, plain["cells"], strict=True)
-    return replace(notebook, cells=tuple(_as_released(*pair, notes) for pair in pairs))
-
-
-def _own_type(cell: Json) -> str:
-    recorded = nbgrader_metadata(cell).get("cell_type")
-    return str(recorded if recorded in ("code", "markdown") else cell["cell_type"])
-
-
-def _as_released(origin: SourceCell, cell: Json, notes: list[str]) -> SourceCell:
-    if is_as_released(cell):
-        return origin
-    if origin.is_fixed and "checksum" in nbgrader_metadata(cell):
-        notes.append(
-            f"The cell {origin.grade_id} has been changed. It ran as it is now, but grading "
-            "uses the original: copy that back from a fresh copy of the assignment."
-        )
-    return replace(origin, released="") if origin.is_solution else origin
+    origins = list(notebook.cells)
+    for position, (origin, cell) in enumerate(zip(notebook.cells, cells, strict=True)):
+        if is_as_released(cell):
+            continue
+        if origin.is_solution:
+            origins[position] = replace(origin, released="")
+        elif origin.is_fixed and "checksum" in nbgrader_metadata(cell):
+            notes.append(
+                f"The cell {origin.grade_id} has been changed. It ran as it is now, but grading "
+                "uses the original: copy that back from a fresh copy of the assignment."
+            )
+    return replace(notebook, cells=tuple(origins))
 
 
 def _folder_files(notebook: Path, released: tuple[str, ...], notes: list[str]) -> Files:
@@ -100,7 +127,10 @@ def _folder_files(notebook: Path, released: tuple[str, ...], notes: list[str]) -
     room = MAX_OTHER_BYTES
     for path in sorted(others[:MAX_OTHER_FILES], key=lambda path: path.stat().st_size):
         name = path.relative_to(folder).as_posix()
-        if name not in files and path != notebook and (room := room - path.stat().st_size) >= 0:
+        if name in files or path == notebook:
+            continue
+        room -= path.stat().st_size
+        if room >= 0:
             files[name] = path.read_bytes()
     if room < 0 or len(others) > MAX_OTHER_FILES:
         notes.append(

@@ -3,39 +3,36 @@
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from heldout.model.assignment import Json, SourceCell, SourceNotebook
 from heldout.model.errors import HeldoutError, NotGraded
 from heldout.notebooks.code import opening
-from heldout.notebooks.reading import (
-    grade_id_of,
-    id_of,
-    mapping,
-    nbgrader_metadata,
-    parse_notebook,
-)
+from heldout.notebooks.reading import grade_id_of, id_of, mapping, nbgrader_metadata, parse_notebook
 
 CODE_STUB = "# YOUR CODE HERE\nraise NotImplementedError()"
 TEXT_STUB = "YOUR ANSWER HERE"
 
 _FLAGS = ("grade", "solution", "locked", "task")
 _AUTOTEST = re.compile(r"^\s*#.*AUTOTEST", re.MULTILINE)
-
-
-class _Region(NamedTuple):
-    name: str
-    flag: str
-    cell_kind: str
-
-
+# The name of each hidden region, the flag of the cells that may hold it, and their kind.
 _REGIONS = (
-    _Region("SOLUTION", "solution", "an answer"),
-    _Region("HIDDEN TESTS", "grade", "Autograder tests"),
-    _Region("MARK SCHEME", "task", "a task"),
+    ("SOLUTION", "solution", "an answer"),
+    ("HIDDEN TESTS", "grade", "Autograder tests"),
+    ("MARK SCHEME", "task", "a task"),
 )
+# All the metadata that students get. Editors keep old code and outputs under other keys.
+_PUBLIC_VALUES = {
+    *("tags", "editable", "deletable", "collapsed", "scrolled", "format", "raw_mimetype"),
+    *("id", "cellView", "accelerator", "title", "authors", "rise", "livereveal"),
+}
+_PUBLIC_TABLES = {
+    "nbgrader": {*_FLAGS, "grade_id", "points", "checksum", "cell_type", "schema_version"},
+    "jupyter": {"source_hidden", "outputs_hidden"},
+    "slideshow": {"slide_type"},
+    "kernelspec": {"name", "display_name", "language"},
+    "language_info": {"name", "version", "file_extension", "mimetype", "pygments_lexer"},
+}
 
 
 class _Flaw(Exception):
@@ -48,23 +45,39 @@ def read_source(path: Path, released: Json | None) -> SourceNotebook:
     except NotGraded as error:
         raise HeldoutError(str(error)) from None
     require_python(source, str(path))
-    _check_cells(source["cells"], path)
-    return build_source(path, source, released)
+    # This checks the markers too, which pairing with a release has no need to read.
+    alone = build_source(path, source, None)
+    return build_source(path, source, released) if released else alone
 
 
 def build_source(path: Path, source: Json, released: Json | None) -> SourceNotebook:
     """Without `released`, the student's text is what nbgrader's default settings would give."""
     cells: list[SourceCell] = []
     for cell, twin in _pair(source["cells"], released["cells"] if released else []):
-        with _naming(path, len(cells) + 1, cell):
+        try:
             made = _source_cell(cell, twin)
-        if released and made.is_test and _AUTOTEST.search(made.source):
-            raise HeldoutError(
-                f"{path}, cell {made.grade_id}: its AUTOTEST lines have not been written out, so "
-                "it would pass any answer. `heldout verify` and `heldout grade` write them out."
-            )
+            _check_role(made, cells)
+            if released and made.is_test and _AUTOTEST.search(made.source):
+                raise _Flaw(
+                    "its AUTOTEST lines have not been written out, so it would pass any answer. "
+                    "`heldout verify` and `heldout grade` write them out."
+                )
+        except _Flaw as flaw:
+            label = grade_id_of(cell) or opening(cell["source"])
+            raise HeldoutError(f"{path}, cell {len(cells) + 1} ({label}): {flaw}") from None
         cells.append(made)
-    return SourceNotebook(path.stem, tuple(cells), dict((released or source)["metadata"]))
+    return SourceNotebook(path.stem, tuple(cells), public_metadata(released or source))
+
+
+def public_metadata(holder: Json) -> Json:
+    """The part of a cell's or a notebook's metadata that students need."""
+    kept = {}
+    for key, value in holder["metadata"].items():
+        if key in _PUBLIC_VALUES:
+            kept[key] = value
+        elif key in _PUBLIC_TABLES:
+            kept[key] = {k: v for k, v in mapping(value).items() if k in _PUBLIC_TABLES[key]}
+    return kept
 
 
 def require_python(notebook: Json, name: str) -> None:
@@ -81,25 +94,24 @@ def require_python(notebook: Json, name: str) -> None:
 def _source_cell(cell: Json, released: Json | None) -> SourceCell:
     """The cell's role, whichever version of nbgrader wrote its metadata."""
     marks = nbgrader_metadata(cell)
-    grade, solution, locked, task = flags = [bool(marks.get(flag)) for flag in _FLAGS]
-    shown = released or cell
-    metadata = {key: value for key, value in shown["metadata"].items() if key != "nbgrader"}
+    flags = {flag: bool(marks.get(flag)) for flag in _FLAGS}
+    grade, solution, locked, task = flags.values()
+    grade_id = grade_id_of(cell) if any(flags.values()) else ""
     points = _points(marks) if grade or task else 0
-    if any(flags):
-        kept = {k: v for k, v in nbgrader_metadata(shown).items() if k in ("checksum", "cell_type")}
-        metadata["nbgrader"] = {
-            **kept,
-            **dict(zip(_FLAGS, flags, strict=True)),
-            **({"points": points} if grade or task else {}),
-            "grade_id": grade_id_of(cell),
-            "schema_version": 3,
-        }
+    shown = released or cell
+    metadata = public_metadata(shown)
+    given = metadata.pop("nbgrader", {})
+    if any(flags.values()):
+        kept = {key: given[key] for key in ("checksum", "cell_type") if key in given}
+        metadata["nbgrader"] = {**kept, **flags, "grade_id": grade_id, "schema_version": 3}
+        if grade or task:
+            metadata["nbgrader"]["points"] = points
     return SourceCell(
         cell_type=cell["cell_type"],
         source=cell["source"],
         released=released["source"] if released else _student_text(cell),
         id=id_of(shown),
-        grade_id=grade_id_of(cell) if any(flags) else "",
+        grade_id=grade_id,
         is_graded=grade and not task,
         is_solution=solution,
         is_locked=not solution and (locked or grade),
@@ -113,7 +125,8 @@ def _source_cell(cell: Json, released: Json | None) -> SourceCell:
 def _pair(cells: list[Json], released: list[Json]) -> Iterator[tuple[Json, Json | None]]:
     if list(map(grade_id_of, cells)) == list(map(grade_id_of, released)):
         return zip(cells, released, strict=True)
-    ours, theirs = ([_role(cell) for cell in side] for side in (cells, released))
+    ours = [_role(cell) for cell in cells]
+    theirs = [_role(cell) for cell in released]
     for start in range(len(released) - len(cells) + 1):
         if theirs[start : start + len(cells)] == ours:
             # What lies before and after is the course's header and footer.
@@ -140,29 +153,13 @@ def _points(marks: Json) -> float:
     return points
 
 
-def _check_cells(cells: list[Json], path: Path) -> None:
-    seen: dict[str, int] = {}
-    for position, cell in enumerate(cells, 1):
-        with _naming(path, position, cell):
-            made = _source_cell(cell, None)
-            _check_role(made)
-            if made.grade_id and seen.setdefault(made.grade_id, position) != position:
-                raise _Flaw(
-                    f"cell {seen[made.grade_id]} has the same grade_id, as happens when a cell "
-                    "is copied. Give each its own."
-                )
-
-
-@contextmanager
-def _naming(path: Path, position: int, cell: Json) -> Iterator[None]:
-    try:
-        yield
-    except _Flaw as flaw:
-        label = grade_id_of(cell) or opening(cell["source"])
-        raise HeldoutError(f"{path}, cell {position} ({label}): {flaw}") from None
-
-
-def _check_role(cell: SourceCell) -> None:
+def _check_role(cell: SourceCell, earlier: list[SourceCell]) -> None:
+    grade_ids = [other.grade_id for other in earlier]
+    if cell.grade_id and cell.grade_id in grade_ids:
+        raise _Flaw(
+            f"cell {grade_ids.index(cell.grade_id) + 1} has the same grade_id, as happens when a "
+            "cell is copied. Give each its own."
+        )
     if "nbgrader" in cell.metadata and not re.fullmatch(r"[\w-]+", cell.grade_id, re.ASCII):
         raise _Flaw("it needs a grade_id made of letters, digits, _ and -.")
     if cell.is_task and cell.cell_type != "markdown":
@@ -179,18 +176,19 @@ def _student_text(cell: Json) -> str:
     stub = CODE_STUB if cell["cell_type"] == "code" else TEXT_STUB
     text: str = cell["source"]
     has_solution = "BEGIN SOLUTION" in text
-    for region in _REGIONS:
-        if f"BEGIN {region.name}" in text and not marks.get(region.flag):
+    for name, flag, kind in _REGIONS:
+        if f"BEGIN {name}" in text and not marks.get(flag):
             raise _Flaw(
-                f"it has BEGIN {region.name} but is not marked as {region.cell_kind}. "
+                f"it has BEGIN {name} but is not marked as {kind}. "
                 "Set its type with nbgrader's Create Assignment toolbar."
             )
-        text = _cut(text, region.name, stub if region.flag == "solution" else "")
+        text = _cut(text, name, stub if flag == "solution" else "")
     return stub if marks.get("solution") and not has_solution else text
 
 
 def _cut(text: str, name: str, stub: str) -> str:
-    kept, opened = [], 0
+    kept = []
+    opened = 0  # The line on which the region began.
     for number, line in enumerate(text.split("\n"), 1):
         if f"BEGIN {name}" in line:
             if opened:

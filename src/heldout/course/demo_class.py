@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import deepcopy
 from math import ceil
 from random import Random
 from typing import NamedTuple
 
 from heldout.grading.variants import Variant
 from heldout.model.assignment import Assignment, Files, Json, SourceNotebook
+from heldout.model.cells import Cell
 from heldout.notebooks.code import asked_names, statements
-from heldout.notebooks.synthetic import fill_in
+from heldout.notebooks.executed import executed_notebook
 
+_MARKER = re.compile(r"^.*\b(BEGIN|END) SOLUTION\b.*\n?", re.MULTILINE)
 # Turns a notebook and its name into the files that are handed in.
 Saving = Callable[[Json, str], Files]
 
@@ -96,11 +99,41 @@ _WEAK_ANSWERS = [
 
 def hand_in(student: str, assignment: Assignment, variants: Sequence[Variant]) -> Files:
     """The same files every time."""
-    profile, random = PROFILES[student], Random(student)
+    profile = PROFILES[student]
+    random = Random(student)
     files: Files = {}
     for notebook in assignment.notebooks:
         files |= profile.saving(_work_on(notebook, profile, variants, random), notebook.name)
     return files
+
+
+def fill_in(
+    notebook: SourceNotebook, replace: Mapping[str, str] = {}, blank: Collection[str] = ()
+) -> Json:
+    """The release, filled in from the instructor's own solutions.
+
+    `replace` gives other code for top-level names. The answer cells in `blank` stay as released.
+    """
+    cells = []
+    for origin in notebook.cells:
+        text = origin.released
+        if origin.is_solution and origin.grade_id not in blank:
+            text = _replaced(origin.source, replace if origin.cell_type == "code" else {})
+            text = _MARKER.sub("", text).rstrip()
+        cells.append(Cell(origin.cell_type, text, origin))
+    return deepcopy(executed_notebook(notebook, cells))
+
+
+def _replaced(source: str, replace: Mapping[str, str]) -> str:
+    lines = source.split("\n")
+    waiting = dict(replace)
+    # From the end, so that the new code is the last word on its name.
+    for statement in reversed(statements(source) or ()):
+        for name in sorted(statement.binds & waiting.keys()):
+            # A statement that binds other names too has to stay.
+            start = statement.start if len(statement.binds) == 1 else statement.stop
+            lines[start : statement.stop] = waiting.pop(name).strip("\n").split("\n")
+    return "\n".join(lines)
 
 
 def _work_on(
