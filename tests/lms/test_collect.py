@@ -263,6 +263,15 @@ def test_an_ambiguous_date_on_the_worksheet_is_refused(course):
     assert "row 2: the day and month of '10/11/2025 10:22' are not certain" in text
 
 
+def test_no_time_is_kept_beside_an_extension_that_cannot_be_read(tmp_path):
+    course = small_course(tmp_path / "without-due-dates")
+    rows = [MOODLE_HEADER, *(moodle_row(n, "A", f"s{n}@example.org") for n in (1, 2))]
+    rows[1][3] += " - Extension granted until: 10/11/2025 10:22"
+    files = {moodle_file("A", n): b"" for n in (1, 2)}
+    collect(course, files, "--roster", write_csv(course / "sheet.csv", rows))
+    assert [s for s, own in submitted(course).items() if "timestamp.txt" in own] == ["s2"]
+
+
 def test_an_offset_in_the_due_date_is_not_taken_for_the_zone_of_the_lms(tmp_path):
     course = small_course(tmp_path / "c", 'c.Heldout.due_dates = {"hw1": "2025-10-10 23:59 -0800"}')
     status, text = collect(course, {"1-5 - A - Oct 1, 2025 100 AM/hw1.ipynb": b""})

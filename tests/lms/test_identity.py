@@ -17,10 +17,9 @@ from support.lms import (
 )
 
 from heldout.course.settings import check_name
-from heldout.lms.directory import Directory
-from heldout.lms.downloads import Sender
-from heldout.lms.placing import place
-from heldout.lms.sheets import Row, Sheet
+from heldout.lms.directory import Directory, match_people
+from heldout.lms.downloads import Download, Sender, place
+from heldout.lms.sheets import Sheet, SheetRow
 from heldout.model.people import EMAIL, LABEL, Person, within
 
 
@@ -121,6 +120,45 @@ def test_students_of_nbgraders_exchange_keep_their_ids(course):
     assert collect(course, "hw2", moodle(*people), worksheet(*people))[0] == ["s1"]
 
 
+def canvas_roster(*people):
+    return [CANVAS_HEADER, *([name, user, "", f"s{user}", "A"] for user, name in people)]
+
+
+def test_a_number_in_a_canvas_groups_name_is_not_a_user(course):
+    files = [
+        "team_2_101_9001_work.ipynb",
+        "team_3_LATE_102_9002_work.ipynb",
+        "team_4_103_text.html",
+        "fourstudent_104_9004_2025_work.ipynb",
+    ]
+    people = [(2, "Two, Student"), (101, "A"), (102, "B"), (103, "C"), (104, "Four, Student")]
+    assert collect(course, "hw1", files, canvas_roster(*people))[0] == [
+        "s101", "s102", "s103", "s104"
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("roster", [None, canvas_roster((2, "Two, Student"), (7, "Seven"))])
+def test_a_canvas_name_with_two_readings_is_refused(course, roster):
+    files = ["team_2_101_9001_work.ipynb", "seven_7_9002_work.ipynb", "seven_7_9003_1_data.csv"]
+    owners, text = collect(course, "hw1", files, roster)
+    assert owners[0] is None
+    assert owners[1] == owners[2] is not None
+    assert "could be from team (2) or from the group team_2 (101). Collect with" in text
+
+
+def test_a_later_clean_roster_mends_the_names(course):
+    download = write_zip(course / "in.zip", {"s1.ipynb": b""})
+    said = []
+    for encoding in ("cp1254", "utf-8"):
+        roster = write_csv(
+            course / "r.csv", [["id", "name"], ["s2", "Şükrü"], ["s1"]], ",", encoding
+        )
+        said.append(run(course, "collect", "hw1", download, "--roster", roster)[1])
+    assert 'read as windows-1252, which gives "Þükrü". Is that wrong? Save it as' in said[0]
+    assert "not Unicode" not in said[1]
+    assert "s2 (Şükrü)" in run(course, "collect", "hw1", download)[1]
+
+
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=6))
 def test_new_ids_are_distinct_folder_names(labels):
@@ -142,12 +180,13 @@ def test_over_a_term_every_mark_reaches_its_own_row(data):
         numbers = data.draw(st.permutations(range(len(names))))
         keys = [(within("moodle", name), str(number)) for number in numbers]
         listed = [Person(names[i], ((EMAIL, f"s{i}@x"), key)) for i, key in enumerate(keys)]
-        sheet = Sheet("moodle", None, [Row(i, person) for i, person in enumerate(listed)])
+        sheet = Sheet("moodle", None, [SheetRow(i, person) for i, person in enumerate(listed)])
         sent = data.draw(st.sets(st.sampled_from(range(len(names))), min_size=1))
         senders = [Sender(Person(names[i], (keys[i],)), []) for i in sorted(sent)]
         for has_roster in data.draw(st.lists(st.booleans(), min_size=1, max_size=2)):
-            placing = place(directory, senders, sheet if has_roster else None)
-            assert not (has_roster and placing.unplaced)
-            rows = {match.student: i for i, match in enumerate(directory.match(listed))}
-            for student, sender in placing.senders.items():
+            place(download := Download("Moodle", directory), senders, sheet if has_roster else None)
+            assert not (has_roster and download.unplaced)
+            matches = match_people(listed, directory.students)
+            rows = {match.student: i for i, match in enumerate(matches)}
+            for student, sender in download.senders.items():
                 assert keys[rows[student]] == sender.person.keys[0]

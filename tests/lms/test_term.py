@@ -8,6 +8,7 @@ import pytest
 from support.building import heldout, submit
 from support.lms import (
     CANVAS_HEADER,
+    GERMAN_HEADER,
     LATE_POLICY,
     MOODLE_HEADER,
     moodle_file,
@@ -17,6 +18,7 @@ from support.lms import (
     small_course,
     work,
     write_csv,
+    write_xlsx,
     write_zip,
 )
 
@@ -69,7 +71,8 @@ def test_canvas_in_three_commands(tmp_path):
     }
     sheet = write_csv(root / "grades.csv", gradebook(0))
     exported = three_commands(root, write_zip(root / "in.zip", files), sheet, "canvas")
-    assert read_csv(root / "out.csv") == gradebook(1)
+    header, _, *rows = gradebook(1)
+    assert read_csv(root / "out.csv") == [[*row[:5], row[6]] for row in [header, *rows[:4]]]
     assert exported.returncode == 1
     for said in ["s101 (Late, Student) is late by the LMS", "s105 (Corrupt", "s106 (Missing"]:
         assert said in exported.stdout
@@ -77,7 +80,7 @@ def test_canvas_in_three_commands(tmp_path):
     (root / "submitted/s101/hw1/timestamp.txt").write_text("2025-10-11 09:00")
     heldout(root, "grade", "hw1")
     run(root, "export", "hw1", "--sheet", sheet, "--output", "out.csv")
-    assert read_csv(root / "out.csv")[2][6] == "18.00"
+    assert read_csv(root / "out.csv")[1][5] == "18.00"
 
 
 def worksheet(*grades):
@@ -126,8 +129,10 @@ def table(root):
 def fill(root, rows, *options):
     sheet = write_csv(root / "sheet.csv", rows)
     _, text = run(root, "export", "hw1", "--sheet", sheet, "--output", "new.csv", *options)
-    written = (root / "new.csv").exists()
-    return [row[4] for row in read_csv(root / "new.csv")[1:]] if written else None, text
+    if not (root / "new.csv").exists():
+        return None, text
+    grades = {row[0]: row[4] for row in read_csv(root / "new.csv")}
+    return [grades.get(row[0], "") for row in rows[1:]], text
 
 
 def report(root, student):
@@ -136,7 +141,8 @@ def report(root, student):
 
 def test_moodle_in_three_commands(moodle_term):
     root, exported = moodle_term
-    assert read_csv(root / "out.csv") == worksheet("80.00", "100.00", "60.00", "40.00", "", "")
+    marked = worksheet("80.00", "100.00", "60.00", "40.00")[:5]
+    assert read_csv(root / "out.csv") == [row[:-1] for row in marked]
     assert exported.returncode == 1
     assert "corrupt (Student Corrupt)" in exported.stdout
     assert "missing (=1+1)" in exported.stdout
@@ -220,6 +226,138 @@ def test_another_assignments_worksheet_is_refused(course):
     grades, text = fill(course, rows)
     assert grades is None
     assert "Nobody who handed in hw1 is on" in text
+
+
+def with_dates(due="-", status="Submitted for grading", language="en"):
+    """The worksheet where an override exists, with those cells for the late student."""
+    rows = [
+        [*row[:4], "-", "Friday, 10 October 2025, 11:59 PM", "-", *row[4:]] for row in worksheet()
+    ]
+    rows[0][4:7] = "Allow submissions from", "Due date", "Cut-off date"
+    rows[1][3], rows[1][5] = status, due
+    if language == "de":
+        rows[0] = [
+            *GERMAN_HEADER[:4],
+            "Abgabebeginn",
+            "Fällig",
+            "Letzte Abgabe",
+            *GERMAN_HEADER[4:],
+        ]
+    return rows
+
+
+def with_status(status, header=MOODLE_HEADER):
+    _, late, *rows = worksheet()
+    return [header, [*late[:3], status, *late[4:]], *rows]
+
+
+def use(root, command, rows):
+    sheet = write_csv(root / "sheet.csv", rows)
+    if command == "collect":
+        return run(root, "collect", "hw1", root / "in.zip", "--roster", sheet)
+    return run(root, "export", "hw1", "--sheet", sheet, "--output", "new.csv")
+
+
+SUNDAY = "Sunday, 12 October 2025, 11:59 PM"
+# Nothing in this header says which column is the status.
+UNKNOWN_HEADER = [title.replace("Status", "Durum") for title in GERMAN_HEADER]
+
+
+@pytest.mark.parametrize(
+    ("command", "rows"),
+    [
+        ("collect", with_dates(SUNDAY)),
+        ("export", with_dates(SUNDAY)),
+        ("export", with_dates("Sonntag, 12. Oktober 2025, 23:59", language="de")),
+        ("collect", with_status(f"Submitted for grading - Extension granted until: {SUNDAY}")),
+        (
+            "export",
+            with_status("Abgegeben - Möglich bis: Sonntag, 12. Oktober 2025, 23:59", GERMAN_HEADER),
+        ),
+        (
+            "export",
+            with_status("Gönderildi - 12 Ekim 2025, Pazar, 23:59 tarihine kadar", UNKNOWN_HEADER),
+        ),
+    ],
+)
+def test_moodles_own_date_for_a_student_is_honoured(course, command, rows):
+    use(course, command, rows)
+    assert "days late" not in report(course, "late")
+    assert table(course)["late"]["total"] == "10"
+    if command == "export":
+        assert "100.00" in read_csv(course / "new.csv")[1][4:8:3]
+
+
+def test_the_later_of_moodles_date_and_the_courses_counts(course):
+    use(course, "export", with_dates("Saturday, 11 October 2025, 11:59 PM"))
+    assert table(course)["late"]["total"] == "9"
+    assert (
+        "2025-10-11 23:59 PDT, as Moodle says"
+        in run(course, "extend", "hw1", "late", "--days", 0.5)[1]
+    )
+    assert table(course)["late"]["total"] == "9"
+    run(course, "extend", "hw1", "late", "--days", 2)
+    assert table(course)["late"]["total"] == "10"
+    run(course, "extend", "hw1", "late", "--days", 0)
+    assert "late was due at 2025-10-12 06:59:00 UTC, but" in use(course, "export", worksheet())[1]
+    assert table(course)["late"]["total"] == "8"
+
+
+@pytest.mark.parametrize(
+    ("command", "rows"),
+    [
+        ("collect", with_dates("10/12/2025 23:59")),
+        ("export", with_dates("12.10.25 23:59", language="de")),
+        ("export", with_status("Submitted for grading - Extension granted until: Sunday")),
+        ("export", with_status("Imewasilishwa - Hadi: 12 Mwezi 2025, 23:59", UNKNOWN_HEADER)),
+    ],
+)
+def test_a_due_date_that_cannot_be_read_costs_no_silent_penalty(course, command, rows):
+    status, text = use(course, command, rows)
+    assert (status, (course / "new.csv").exists()) == (1, False)
+    assert "sheet.csv, row 2: " in text
+    assert "or write the time as 2027-03-05 23:59" in text
+
+
+@pytest.mark.parametrize(
+    ("header", "draft", "no"),
+    [
+        (MOODLE_HEADER, "Draft (not submitted)", "No"),
+        (GERMAN_HEADER, "Entwurf (nicht abgegeben)", "Nein"),
+    ],
+)
+def test_drafts_and_locked_rows(course, header, draft, no):
+    rows = with_status(draft, header)
+    rows[2][6], rows[3][9] = no, "An old comment."
+    assert f'late as "{draft}"' in use(course, "collect", rows)[1]
+    grades, text = fill(course, rows)
+    assert grades[:4] == ["80.00", "", "60.00", "40.00"]
+    assert "new.csv: 3 marks" in text
+    assert "locked in Moodle. Unlock it there (1):\n  again" in text
+    assert f'late as "{draft}"' in text
+    assert "comments are left out" in text
+    assert read_csv(course / "new.csv")[0] == header[:-1]
+
+
+def test_the_output_may_be_the_sheet(course):
+    sheet = write_csv(course / "sheet.csv", worksheet())
+    whole = sheet.read_bytes()
+    for _ in range(2):
+        text = run(course, "export", "hw1", "--sheet", "sheet.csv", "--output", sheet)[1]
+        assert (course / "sheet-original-1.csv").read_bytes() == whole
+    assert "kept as sheet-original-2.csv" in text
+    assert read_csv(sheet)[1][4] == "80.00"
+
+
+def test_a_workbook_as_the_sheet(course):
+    rows = worksheet()
+    rows[1][5], rows[1][7] = 100, datetime(2025, 10, 12, 9)
+    book = write_xlsx(course / "sheet.xlsx", rows)
+    assert "5 unchanged" in run(course, "collect", "hw1", "in.zip", "--roster", book)[1]
+    run(course, "export", "hw1", "--sheet", book, "--output", "new.csv")
+    assert [row[4] for row in read_csv(course / "new.csv")[1:3]] == ["80.00", "100.00"]
+    status, text = run(course, "export", "hw1", "--sheet", book, "--output", book)
+    assert (status, "sheet.csv" in text) == (2, True)
 
 
 def test_exchange_times_advance_extensions_and_manual_marks(tmp_path):

@@ -6,6 +6,7 @@ import io
 import json
 import zipfile
 
+from openpyxl import Workbook
 from support.building import answer, make_course, notebook, test_cell, written
 
 from heldout.cli import main
@@ -22,6 +23,18 @@ MOODLE_HEADER = [
     "Last modified (submission)",
     "Last modified (grade)",
     "Feedback comments",
+]
+GERMAN_HEADER = [
+    "ID",
+    "Vollständiger Name",
+    "E-Mail-Adresse",
+    "Status",
+    "Bewertung",
+    "Bestwertung",
+    "Bewertung kann geändert werden",
+    "Zuletzt geändert (Abgabe)",
+    "Zuletzt geändert (Bewertung)",
+    "Feedback als Kommentar",
 ]
 LATE_POLICY = """
     c.Heldout.timezone = "America/Los_Angeles"
@@ -68,6 +81,14 @@ def write_zip(path, files):
 def write_csv(path, rows, delimiter=",", encoding="utf-8"):
     with path.open("w", newline="", encoding=encoding) as file:
         csv.writer(file, delimiter=delimiter).writerows(rows)
+    return path
+
+
+def write_xlsx(path, rows):
+    book = Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
     return path
 
 

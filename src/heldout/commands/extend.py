@@ -5,12 +5,11 @@ from difflib import get_close_matches
 from heldout.commands.reporting import refresh_reports
 from heldout.commands.terminal import say
 from heldout.course.gradebook import open_gradebook, transaction
-from heldout.course.lateness import policy_in_force, read_extensions, set_extension
+from heldout.course.lateness import policy_in_force, read_dues, read_extensions, set_extension
 from heldout.course.marks import read_marks
 from heldout.course.roster import read_students
 from heldout.course.settings import check_name, load_course
-from heldout.lms.directory import Directory
-from heldout.lms.matching import find_students
+from heldout.lms.directory import Directory, find_students
 from heldout.model.errors import UsageError
 from heldout.model.marks import Marks
 from heldout.model.text import count, number
@@ -32,6 +31,7 @@ def run(name: str, student: str, days: float) -> int:
             if days or student not in extensions:
                 student = _identify(student, directory)
             set_extension(gradebook, name, student, days)
+        own = policy.for_student(days, read_dues(gradebook, name).get(student))
         refresh_reports(course, gradebook, name, [student])
         marks = read_marks(gradebook, course, name, student).get(student)
 
@@ -45,9 +45,9 @@ def run(name: str, student: str, days: float) -> int:
             "login, address or name." + (f" Did you mean {' or '.join(close)}?" if close else "")
         )
     say(f"{directory.describe(student)} has {given} for {name}{instead}.")
-    if policy.due:
-        due = policy.deadline(days).astimezone(policy.due.tzinfo)
-        say(f"It is due {due:%Y-%m-%d %H:%M %Z}.")
+    if own.due:
+        by_moodle = ", as Moodle says" if own.deadline() > policy.deadline(days) else ""
+        say(f"It is due {own.due:%Y-%m-%d %H:%M %Z}{by_moodle}.")
     elif days:
         say(f"{name} has no due date in c.Heldout.due_dates, so nothing counts as late yet.")
     if marks:

@@ -1,6 +1,6 @@
 """The lists that `collect` and `export` print for staff."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import fill
 
 from heldout.commands.terminal import say
@@ -28,6 +28,15 @@ def say_students(title: str, students: Sequence[str], directory: Directory) -> N
         say(f"{title} ({len(students)}):")
         text = ", ".join(students)
         say(fill(text, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
+
+
+def due_notices(before: Mapping[str, str]) -> list[str]:
+    """An old worksheet takes back an extension as surely as a new one, so staff must hear of it."""
+    return [
+        f"{student} was due at {due}, but this worksheet says otherwise, and now counts."
+        for student, due in before.items()
+        if due
+    ]
 
 
 def untimed_notices(

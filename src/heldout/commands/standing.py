@@ -10,12 +10,11 @@ from heldout.course.gradebook import Gradebook
 from heldout.course.lateness import policy_in_force, read_handed_in
 from heldout.course.settings import Course
 from heldout.lms.directory import Directory
-from heldout.lms.filling import two_places
 from heldout.lms.table import as_text, write_rows
 from heldout.model.errors import HeldoutError
-from heldout.model.marks import Marks
+from heldout.model.marks import Marks, rounded
 from heldout.model.people import EMAIL
-from heldout.model.text import printable
+from heldout.model.text import number, printable
 
 
 class Status(StrEnum):
@@ -94,4 +93,4 @@ def _text(text: str) -> str:
 
 
 def _figure(value: float | None) -> str:
-    return "" if value is None else two_places(value).rstrip("0").rstrip(".")
+    return "" if value is None else number(rounded(value))

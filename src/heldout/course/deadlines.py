@@ -6,9 +6,10 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from traitlets.config.loader import Config, LazyConfigValue
 
+from heldout.lms.times import CourseClock
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import Lateness
 
@@ -31,6 +32,22 @@ class Policy(Struct, frozen=True):
     @property
     def penalises(self) -> bool:
         return self.due is not None and self.percent_per_day > 0
+
+    @property
+    def clock(self) -> CourseClock:
+        return CourseClock(self.due is not None, self.zone)
+
+    def for_student(self, extension_days: float, lms_due: str | None) -> "Policy":
+        """Due at the later of the LMS's date for them, and the course's with their extension."""
+        if self.due is None:
+            return self
+        dues = [self.deadline(extension_days)]
+        if lms_due:
+            try:
+                dues.append(read_time(lms_due, self.zone))
+            except ValueError as error:
+                raise HeldoutError(f"The due date from Moodle: {error}") from None
+        return structs.replace(self, due=max(dues).astimezone(self.due.tzinfo))
 
     def timestamp(self, time: datetime) -> str:
         """A time from an LMS as timestamp.txt holds it, in a form that nbgrader reads rightly."""

@@ -15,7 +15,7 @@ from heldout.course.deadlines import (
     read_time,
     zeroes_late_work,
 )
-from heldout.course.lms_tables import COLLECTED, EXTENSIONS, put_rows, read_rows
+from heldout.course.lms_tables import COLLECTED, DUES, EXTENSIONS, put_rows, read_rows
 from heldout.course.settings import Course
 from heldout.course.submissions import TIMESTAMP
 from heldout.model.errors import HeldoutError
@@ -46,17 +46,19 @@ def read_lateness(
     # `grade` asks for one student at a time.
     only = {"student": students[0]} if len(students) == 1 else {}
     extensions = read_extensions(gradebook, name, **only) if policy.due else {}
+    dues = read_dues(gradebook, name, **only)
     collected = read_rows(gradebook, COLLECTED, assignment=name, **only)
     flagged = {row.student for row in collected if row.late}
 
     def lateness(student: str) -> Lateness:
         try:
             handed_in = read_handed_in(course, policy, name, student)
+            own = policy.for_student(extensions.get(student, 0), dues.get(student))
         except HeldoutError:
             return Lateness(unknown=policy.due is not None)
         if handed_in is None:
             return Lateness(unknown=student in flagged)
-        return policy.lateness(handed_in, extensions.get(student, 0))
+        return own.lateness(handed_in)
 
     return {student: lateness(student) for student in students}
 
@@ -89,6 +91,25 @@ def read_extensions(
     only = {} if student is None else {"student": student}
     ours = read_rows(gradebook, EXTENSIONS, assignment=name, **only)
     return {who: extension / DAY for who, extension in granted} | {r.student: r.days for r in ours}
+
+
+def read_dues(gradebook: Gradebook, name: str, **only: str) -> dict[str, str]:
+    return {row.student: row.due for row in read_rows(gradebook, DUES, assignment=name, **only)}
+
+
+def save_dues(
+    gradebook: Gradebook, name: str, policy: Policy, dues: Mapping[str, datetime | None]
+) -> dict[str, str]:
+    """Returns the date that each student had before, where it changes. The caller commits."""
+    stored, before = read_dues(gradebook, name), {}
+    for student, due in dues.items():
+        text = policy.timestamp(due) if due else ""
+        if text != stored.get(student, ""):
+            before[student] = stored.get(student, "")
+            key = {"assignment": name, "student": student}
+            gradebook.db.execute(DUES.delete().filter_by(**key))
+            put_rows(gradebook, DUES, [key | {"due": text}] if text else [])
+    return before
 
 
 def set_extension(gradebook: Gradebook, name: str, student: str, days: float) -> None:

@@ -15,6 +15,14 @@ EXTENSIONS = Table(
     Column("student", String(128), primary_key=True),
     Column("days", Float, nullable=False),
 )
+# The due date that the LMS gives a student, written as in timestamp.txt.
+DUES = Table(
+    "heldout_due",
+    TABLES,
+    Column("assignment", String(128), primary_key=True),
+    Column("student", String(128), primary_key=True),
+    Column("due", String(128), nullable=False),
+)
 IDENTITIES = Table(
     "heldout_identity",
     TABLES,

@@ -36,7 +36,7 @@ _DAMAGE = (
 )
 
 
-class Entry(Struct, frozen=True):
+class PackedFile(Struct, frozen=True):
     # Relative, with forward slashes.
     path: str
     size: int
@@ -44,7 +44,8 @@ class Entry(Struct, frozen=True):
 
 
 class Listing(Struct, frozen=True):
-    entries: list[Entry]
+    name: str
+    entries: list[PackedFile]
     # The reason for each path that was refused.
     refused: dict[str, str]
 
@@ -94,19 +95,19 @@ def _list_zip(name: str, file: io.BufferedIOBase, size: int) -> Listing:
         except _DAMAGE:
             raise HeldoutError(f"{member.filename} is damaged or needs a password") from None
 
-    def entry(member: zipfile.ZipInfo) -> Entry:
+    def entry(member: zipfile.ZipInfo) -> PackedFile:
         path = member.filename
         # macOS writes UTF-8 names without saying so.
         with suppress(UnicodeError):
             path = path if member.flag_bits & 0x800 else path.encode("cp437").decode()
         path = path.replace("\\", "/").removeprefix("./")
-        return Entry(path, member.file_size, partial(read, member))
+        return PackedFile(path, member.file_size, partial(read, member))
 
     files = (member for member in members if not member.filename.endswith(("/", "\\")))
     return _sift(name, ((entry(member), member.external_attr >> 16) for member in files))
 
 
-def _walk(root: Path) -> Iterator[tuple[Entry, int]]:
+def _walk(root: Path) -> Iterator[tuple[PackedFile, int]]:
     for folder, folders, files in os.walk(root):
         folders[:] = [name for name in folders if name not in _LITTER]
         for name in folders + files:
@@ -114,11 +115,11 @@ def _walk(root: Path) -> Iterator[tuple[Entry, int]]:
             status = path.lstat()
             if not stat.S_ISDIR(status.st_mode):
                 relative = path.relative_to(root).as_posix()
-                yield Entry(relative, status.st_size, path.read_bytes), status.st_mode
+                yield PackedFile(relative, status.st_size, path.read_bytes), status.st_mode
 
 
-def _sift(name: str, found: Iterable[tuple[Entry, int]]) -> Listing:
-    listing = Listing([], {})
+def _sift(name: str, found: Iterable[tuple[PackedFile, int]]) -> Listing:
+    listing = Listing(name, [], {})
     for amount, (entry, mode) in enumerate(found, 1):
         if amount > MAX_FILES:
             raise HeldoutError(f"{name} holds over {MAX_FILES} files, too many for a download.")
@@ -131,6 +132,6 @@ def _sift(name: str, found: Iterable[tuple[Entry, int]]) -> Listing:
         elif problem := path_problem(path):
             listing.refused[path] = problem
         else:
-            listing.entries.append(Entry(path, entry.size, entry.read))
+            listing.entries.append(PackedFile(path, entry.size, entry.read))
     listing.entries.sort(key=lambda entry: entry.path)
     return listing

@@ -1,13 +1,17 @@
-"""A download sorted into students and their attempts."""
+"""A download sorted into the course's students and their attempts."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from heldout.lms.archive import MAX_ATTEMPT_BYTES, Entry, Listing, list_inner_zip, path_problem
-from heldout.lms.layouts import LAYOUTS, Expected, Upload, Uploads, plain
+from heldout.lms.archive import MAX_ATTEMPT_BYTES, Listing, PackedFile, list_inner_zip, path_problem
+from heldout.lms.directory import Directory, Match, lasting, match_people, names_agree
+from heldout.lms.layouts import LAYOUTS, Expected, Upload, Uploads, plain, settle_canvas
+from heldout.lms.sheets import Sheet, read_sheet
+from heldout.lms.times import CourseClock
 from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError
 from heldout.model.people import Key, Person
@@ -15,8 +19,8 @@ from heldout.model.people import Key, Person
 PLAIN = "a folder of notebooks"
 
 
-class Attempt(Struct, frozen=True):
-    files: dict[str, Entry]
+class HandIn(Struct, frozen=True):
+    files: dict[str, PackedFile]
     time: datetime | None = None
     number: int = 0
     late: bool | None = None
@@ -41,28 +45,115 @@ class Attempt(Struct, frozen=True):
 class Sender(Struct, frozen=True):
     person: Person
     # The latest comes last.
-    attempts: list[Attempt]
+    attempts: list[HandIn]
 
 
-class Download(Struct, frozen=True):
+class Download(Struct):
     source: str
-    senders: list[Sender]
-    # The reason for each path that belongs to nobody.
-    unplaced: dict[str, str]
+    # The course's students, with whoever and whatever is new.
+    directory: Directory
+    # These three are by student id.
+    senders: dict[str, Sender] = {}
+    # The row of each student on the roster.
+    rows: dict[str, int] = {}
+    # The due date that Moodle gives each student on its worksheet, if any.
+    dues: dict[str, datetime | None] = {}
+    # Each file or person that could not be placed, and why.
+    unplaced: list[str] = []
+    notices: list[str] = []
+
+
+def read_download(
+    listing: Listing,
+    assignment: str,
+    file_names: Mapping[str, Collection[str]],
+    known: Mapping[str, Person],
+    roster: Path | None,
+    clock: CourseClock,
+) -> Download:
+    """`file_names` has the names of the source files of each of the course's assignments."""
+    expected = Expected(assignment, file_names[assignment])
+    source, uploads = _recognise(listing.entries, expected)
+    id_kind = next((upload.person.keys[0][0] for upload in uploads if upload), "lms")
+    sheet = read_sheet(roster, assignment, id_kind) if roster else None
+    if source == "Canvas":
+        listed = [row.person for row in sheet.rows] if sheet else []
+        uploads = settle_canvas(uploads, expected, [*known.values(), *listed])
+    download = Download(source, Directory(known))
+    senders = _sort(download, listing, uploads)
+    if not senders:
+        problem = (
+            f"{listing.name} holds no submissions. heldout reads downloads from Canvas, Moodle, "
+            "Blackboard and Brightspace, and folders with an ID.ipynb or an ID/ for each student."
+        )
+        raise HeldoutError("\n  ".join([problem, *download.unplaced]))
+    _check_assignment(listing.name, senders, assignment, file_names)
+    if sheet and sheet.worksheet:
+        sheet, senders = _against_worksheet(download, sheet, senders)
+    place(download, senders, sheet)
+    if sheet and sheet.worksheet:
+        download.dues = sheet.worksheet.dues(download.rows, clock)
+        for student, row in download.rows.items():
+            if sender := download.senders.get(student):
+                latest = sender.attempts[-1]
+                time = latest.time or sheet.worksheet.time_handed_in(row, clock)
+                sender.attempts[-1] = structs.replace(latest, time=time)
+                download.notices += sheet.worksheet.draft_notices(student, row)
+    clock.check_zone(sender.attempts[-1].time for sender in download.senders.values())
+    return download
+
+
+def place(download: Download, senders: Sequence[Sender], roster: Sheet | None) -> None:
+    """Decides which student each row of the roster and each sender is."""
+    directory = download.directory
+    if roster:
+        download.notices += roster.notices
+        matches = match_people([row.person for row in roster.rows], directory.students)
+        for row, match in zip(roster.rows, matches, strict=True):
+            student = match.student or _add(download, row.person, match)
+            directory.learn(student, row.person, rename=True)
+            download.rows[student] = row.index
+    matches = match_people([sender.person for sender in senders], directory.students)
+    for sender, match in zip(senders, matches, strict=True):
+        person = sender.person
+        if match.student:
+            directory.learn(match.student, person)
+            download.senders[match.student] = sender
+        elif any(lasting(directory.students[student]).keys for student in match.candidates):
+            way = "Collect with --roster: the LMS's own sheet, or a list with an `LMS id` column."
+            download.unplaced.append(f"{person}: could be {_either(match)}. {way}")
+        elif roster:
+            way = "Add one with that name and that id (or `LMS id`), and collect again."
+            download.unplaced.append(f"{person}: matches no row of {roster.table.path}. {way}")
+        else:
+            download.senders[_add(download, person, match)] = sender
 
 
 def has_notebook(names: Iterable[str]) -> bool:
     return any(name.lower().endswith(".ipynb") for name in names)
 
 
-def sort_download(listing: Listing, expected: Expected) -> Download:
-    source, uploads = _recognise(listing.entries, expected)
+def _recognise(entries: list[PackedFile], expected: Expected) -> tuple[str, Uploads]:
+    readings = {name: layout(entries, expected) for name, layout in LAYOUTS.items()}
+    counts = {name: sum(map(bool, uploads)) for name, uploads in readings.items()}
+    best = max(counts, key=counts.__getitem__)
+    if counts[best] * 2 >= max(1, sum(has_notebook([entry.path]) for entry in entries)):
+        return best, readings[best]
+    return PLAIN, plain(entries, expected)
+
+
+def _sort(download: Download, listing: Listing, uploads: Uploads) -> list[Sender]:
     unplaced = dict(listing.refused)
-    by_id: dict[Key, list[tuple[Upload, Entry]]] = defaultdict(list)
+    by_id: dict[Key, list[tuple[Upload, PackedFile]]] = defaultdict(list)
     for upload, entry in zip(uploads, listing.entries, strict=True):
         if upload is None:
-            if source != "Brightspace" or entry.path.rpartition("/")[2] != "index.html":
+            if download.source != "Brightspace" or entry.path.rpartition("/")[2] != "index.html":
                 unplaced[entry.path] = "its name does not say whose it is"
+        elif other := upload.or_else:
+            unplaced[entry.path] = (
+                f"it could be from {upload.person} or from the group {other.person}. Collect with "
+                "Canvas's gradebook as --roster, or rename it to name_USER_UPLOAD_work.ipynb."
+            )
         elif upload.file and (problem := path_problem(upload.file)):
             unplaced[entry.path] = problem
         else:
@@ -76,21 +167,13 @@ def sort_download(listing: Listing, expected: Expected) -> Download:
             senders.append(Sender(own[0][0].person, attempts))
         else:
             unplaced[own[-1][1].path] = "no file came with this receipt"
-    return Download(source, senders, unplaced)
+    download.unplaced += [f"{path}: {why}" for path, why in unplaced.items()]
+    return senders
 
 
-def _recognise(entries: list[Entry], expected: Expected) -> tuple[str, Uploads]:
-    readings = {name: layout(entries, expected) for name, layout in LAYOUTS.items()}
-    counts = {name: sum(map(bool, uploads)) for name, uploads in readings.items()}
-    best = max(counts, key=counts.__getitem__)
-    if counts[best] * 2 >= max(1, sum(has_notebook([entry.path]) for entry in entries)):
-        return best, readings[best]
-    return PLAIN, plain(entries, expected)
-
-
-def _attempts(own: list[tuple[Upload, Entry]]) -> list[Attempt]:
+def _attempts(own: list[tuple[Upload, PackedFile]]) -> list[HandIn]:
     """A new attempt starts at a new time, or where a file is uploaded again."""
-    attempts: list[Attempt] = []
+    attempts: list[HandIn] = []
     for upload, entry in sorted(own, key=lambda pair: (pair[0].time or 0, pair[0].number)):
         if not upload.file:
             continue
@@ -101,11 +184,74 @@ def _attempts(own: list[tuple[Upload, Entry]]) -> list[Attempt]:
         else:
             files = attempts.pop().files
         files[upload.file] = entry
-        attempts.append(Attempt(files, upload.time, upload.number, upload.late))
+        attempts.append(HandIn(files, upload.time, upload.number, upload.late))
     return attempts
 
 
-def _read(entries: dict[str, Entry]) -> Files:
+def _check_assignment(
+    name: str, senders: Sequence[Sender], assignment: str, file_names: Mapping[str, Collection[str]]
+) -> None:
+    sent = [{Path(file).name for file in sender.attempts[-1].files} for sender in senders]
+
+    def senders_of(candidate: str) -> int:
+        return sum(has_notebook(files.intersection(file_names[candidate])) for files in sent)
+
+    likely = max(file_names, key=senders_of)
+    if senders_of(likely) > max(senders_of(assignment), len(sent) / 2, 1):
+        raise HeldoutError(
+            f"Most of the notebooks in {name} are named as in {likely}, not {assignment}, so "
+            "nothing was collected. Check the download and the assignment's name."
+        )
+
+
+def _against_worksheet(
+    download: Download, sheet: Sheet, senders: list[Sender]
+) -> tuple[Sheet, list[Sender]]:
+    """Puts a member in place of each group, and cuts another assignment's sheet to a class list."""
+    listed = {key: row.person for row in sheet.rows for key in row.person.keys}
+    people, agree = [], []
+    for sender in senders:
+        members = sheet.members(sender.person)
+        if len(members) > 1:
+            number = members[0].person.keys[-1][1]
+            folder = f"{sender.person.name}-Participant_{number}_assignsubmission_file"
+            download.unplaced.append(
+                f"{sender.person}: it is a group of {len(members)}, and a group's mark is not "
+                f"shared out. Copy its folder for each member, with the participant number from "
+                f'the worksheet, as in "{folder}", and collect again.'
+            )
+        else:
+            people.append(Sender(members[0].person, sender.attempts) if members else sender)
+        if members:
+            agree.append(True)
+        elif holder := listed.get(sender.person.keys[0]):
+            agree.append(names_agree(sender.person, holder))
+    if 2 * sum(agree) > len(agree):
+        return sheet, people
+    download.notices.append(
+        f"{sheet.table.path} is not this download's worksheet, so it serves as a class list only "
+        "and its times are not used."
+    )
+    rows = [structs.replace(row, person=lasting(row.person)) for row in sheet.rows]
+    return Sheet("list", sheet.table, [r for r in rows if r.person.keys], sheet.notices), people
+
+
+def _add(download: Download, person: Person, match: Match) -> str:
+    student = download.directory.add(person)
+    if match.candidates:
+        download.notices.append(
+            f"{download.directory.describe(student)} is a new student, though the name is also "
+            f"that of {_either(match)}. Nothing shows whether they are the same person."
+        )
+    return student
+
+
+def _either(match: Match) -> str:
+    more = ["others"] if len(match.candidates) > 5 else []
+    return " or ".join([*match.candidates[:5], *more])
+
+
+def _read(entries: dict[str, PackedFile]) -> Files:
     if sum(entry.size for entry in entries.values()) > MAX_ATTEMPT_BYTES:
         raise HeldoutError(f"the files are over {MAX_ATTEMPT_BYTES // 10**6} MB in all")
     return {name: entry.read() for name, entry in entries.items()}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime
 from os.path import commonprefix
@@ -10,7 +10,8 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct, structs
 
-from heldout.lms.archive import Entry
+from heldout.lms.archive import PackedFile
+from heldout.lms.directory import bare, spellings
 from heldout.lms.times import read_lms_time
 from heldout.model.people import LABEL, Person, within
 
@@ -30,11 +31,12 @@ class Upload(Struct, frozen=True):
     number: int = 0
     # None where the LMS does not say.
     late: bool | None = None
+    # A second reading of a Canvas name: `team_2_101_9001_a.ipynb` is from user 2 or user 101.
+    or_else: "Upload | None" = None
 
 
 # One for each entry, or None where the name says nothing of a student.
 Uploads = list[Upload | None]
-Layout = Callable[[Sequence[Entry], Expected], Uploads]
 
 _MOODLE = re.compile(
     r"(?:(?P<name>.*?)_)?(?P<id>\d+)_assignsubmission_[a-z0-9]+(?:_?/|_)(?P<file>.+)"
@@ -46,14 +48,10 @@ _BRIGHTSPACE = re.compile(
     r"(?P<id>\d+)-\d+ - (?P<name>[^/]+?) ?- "
     r"(?P<time>[^/-]*\d{4},?\s+\d{3,4}(?:\s*[AaPp]\.?[Mm]\.?)?)(?:/| - )(?P<file>.+)"
 )
-_CANVAS = re.compile(
-    r"(?P<name>[^/]*?)_(?P<late>(?:LATE|late)_)?(?P<id>\d+)_"
-    r"(?:(?P<number>\d+)_(?P<file>[^/]+)|(?P<page>(?:text|link)\.html))"
-)
-_CANVAS_ANONYMOUS = re.compile(
-    r"(?P<name>)(?P<late>LATE_)?anon_(?P<id>[^\W_]+)_"
-    r"(?:(?P<number>\d+)_(?P<file>[^/]+)|(?P<page>(?:text|link)\.html))"
-)
+_CANVAS_FILE = r"_(?:(?P<number>\d+)_(?P<file>[^/]+)|(?P<page>(?:text|link)\.html))"
+_CANVAS = re.compile(r"(?P<name>[^/]*?)_(?P<late>LATE_|late_)?(?P<id>\d+)" + _CANVAS_FILE)
+_CANVAS_GROUP = re.compile(r"(?P<name>[^/]*?_\d+)_(?P<late>)(?P<id>\d+)" + _CANVAS_FILE)
+_CANVAS_ANONYMOUS = re.compile(r"(?P<name>)(?P<late>LATE_)?anon_(?P<id>[^\W_]+)" + _CANVAS_FILE)
 _CANVAS_COPY = re.compile(r"(?:-\d+|-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})+(?=\.\w+$)")
 
 
@@ -64,7 +62,7 @@ def _match(pattern: re.Pattern[str], path: str) -> re.Match[str] | None:
     return next(filter(None, map(pattern.fullmatch, tails)), None)
 
 
-def moodle(entries: Sequence[Entry], expected: Expected) -> Uploads:
+def moodle(entries: Sequence[PackedFile], expected: Expected) -> Uploads:
     def upload(match: re.Match[str]) -> Upload:
         name = (match["name"] or "").rpartition("/")[2]
         key = within("moodle", expected.assignment), match["id"]
@@ -74,16 +72,40 @@ def moodle(entries: Sequence[Entry], expected: Expected) -> Uploads:
     return [upload(match) if match else None for match in matches]
 
 
-def canvas(entries: Sequence[Entry], expected: Expected) -> Uploads:
-    def upload(path: str) -> Upload | None:
-        if not (match := _match(_CANVAS_ANONYMOUS, path) or _match(_CANVAS, path)):
-            return None
-        kind = "canvas" if match.re is _CANVAS else within("anonymous", expected.assignment)
+def canvas(entries: Sequence[PackedFile], expected: Expected) -> Uploads:
+    def read(match: re.Match[str]) -> Upload:
+        is_anonymous = match.re is _CANVAS_ANONYMOUS
+        kind = within("anonymous", expected.assignment) if is_anonymous else "canvas"
         person = Person(match["name"], ((kind, match["id"]),))
         file = match["file"] or match["page"]
         return Upload(person, file, number=int(match["number"] or 0), late=bool(match["late"]))
 
-    uploads = [upload(entry.path) for entry in entries]
+    def upload(path: str) -> Upload | None:
+        if not (match := _match(_CANVAS_ANONYMOUS, path) or _match(_CANVAS, path)):
+            return None
+        group = _CANVAS_GROUP.fullmatch(match[0])
+        if group and group["name"] == f"{match['name']}_{match['id']}":
+            return structs.replace(read(match), or_else=read(group))
+        return read(match)
+
+    return [upload(entry.path) for entry in entries]
+
+
+def settle_canvas(uploads: Uploads, expected: Expected, people: Collection[Person]) -> Uploads:
+    """Picks between two readings where the class shows which is right, and drops copy numbers."""
+    # A name in one word with no other id may be a group's, kept from an earlier download.
+    real = (person.name for person in people if " " in person.name or len(person.keys) > 1)
+    names = {spelling for name in real for spelling in spellings(name)}
+    ids = {user for person in people for user in person.values("canvas")}
+    certain = {upload.person for upload in uploads if upload and not upload.or_else}
+
+    def settle(upload: Upload) -> Upload:
+        other = upload.or_else
+        if not other or upload.person in certain or bare(upload.person.name) in names:
+            return structs.replace(upload, or_else=None)
+        return other if other.person in certain or other.person.keys[0][1] in ids else upload
+
+    uploads = [settle(upload) if upload else None for upload in uploads]
     present = {(upload.person, upload.file) for upload in uploads if upload}
 
     def without_copy_number(upload: Upload) -> Upload:
@@ -99,7 +121,7 @@ def canvas(entries: Sequence[Entry], expected: Expected) -> Uploads:
     return [without_copy_number(upload) if upload else None for upload in uploads]
 
 
-def blackboard(entries: Sequence[Entry], expected: Expected) -> Uploads:
+def blackboard(entries: Sequence[PackedFile], expected: Expected) -> Uploads:
     matches = [_match(_BLACKBOARD, entry.path) for entry in entries]
     # Both the title and a username can hold underscores. A receipt says where one ends.
     names, titles = {}, Counter[str]()
@@ -130,7 +152,7 @@ def blackboard(entries: Sequence[Entry], expected: Expected) -> Uploads:
     return [upload(match) if match else None for match in matches]
 
 
-def brightspace(entries: Sequence[Entry], expected: Expected) -> Uploads:
+def brightspace(entries: Sequence[PackedFile], expected: Expected) -> Uploads:
     matches = [_match(_BRIGHTSPACE, entry.path) for entry in entries]
     # A site that puts usernames before names does so for everyone.
     split = {match["name"]: _split_username(match["name"]) for match in matches if match}
@@ -158,7 +180,7 @@ def _split_username(text: str) -> tuple[str, str]:
     return (match[1], match[2]) if match and not match[2].islower() else ("", text)
 
 
-def plain(entries: Sequence[Entry], expected: Expected) -> Uploads:
+def plain(entries: Sequence[PackedFile], expected: Expected) -> Uploads:
     """`ID.ipynb`, `ID_NAME.ipynb`, or a folder `ID/` for each student."""
     notebooks = [name.removesuffix(".ipynb") for name in expected.files if name.endswith(".ipynb")]
     own = "|".join(map(re.escape, sorted({expected.assignment, *notebooks}, key=len)[::-1]))
@@ -191,7 +213,7 @@ def plain(entries: Sequence[Entry], expected: Expected) -> Uploads:
     return list(map(upload, paths))
 
 
-LAYOUTS: dict[str, Layout] = {
+LAYOUTS = {
     "Moodle": moodle,
     "Blackboard": blackboard,
     "Brightspace": brightspace,

@@ -3,14 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
 
-from heldout.lms.matching import words
-from heldout.lms.table import Table, read_table
+from heldout.lms.directory import bare
+from heldout.lms.table import SAVE_AS_UNICODE, Table, read_table
+from heldout.lms.worksheet import Worksheet, is_worksheet
 from heldout.model.errors import HeldoutError
-from heldout.model.people import EMAIL, ID, Key, Person, within
+from heldout.model.people import EMAIL, ID, Key, Person
+from heldout.model.text import printable, shorten
 
 # Headers in lower case, without accents, spaces and punctuation. Ids come in order of preference.
 _IDS = """username login sisloginid loginid netid user userid id studentid studentnumber studentno
@@ -24,88 +27,95 @@ _EXPECTED = (
     "It reads a Canvas gradebook, a Moodle grading worksheet, "
     "or a class list that starts with a row such as: id,name,email"
 )
-_PARTICIPANT = re.compile(r"\D+(\d+)")
 
 
-class Row(Struct, frozen=True):
+class SheetRow(Struct, frozen=True):
     index: int
     person: Person
-    # Moodle's own words.
-    handed_in: str = ""
-    status: str = ""
+    # In a Moodle group assignment, each bare text that could be the name of their group.
+    groups: tuple[str, ...] = ()
 
 
 class Sheet(Struct, frozen=True):
     # "canvas", "moodle" or "list".
     kind: str
     table: Table
-    rows: list[Row]
-    # Where rows with some text but no student are.
-    passed_over: list[int] = []
+    rows: list[SheetRow]
+    notices: list[str] = []
+    # Where Moodle keeps what it knows of each submission.
+    worksheet: Worksheet | None = None
+
+    def members(self, sender: Person) -> list[SheetRow]:
+        """In a Moodle group assignment, the rows of those whom a folder of the download is from.
+
+        Its number is a group's id if its name is a group's. Old versions of Moodle give each
+        member a folder instead, named `Group-Member` and with the participant's number.
+        """
+        if not (self.worksheet and self.worksheet.groups):
+            return []
+        numbers, name = sender.values(self.worksheet.folder_kind), bare(sender.name)
+        if numbers and sender.name and (rows := [row for row in self.rows if name in row.groups]):
+            return rows
+
+        def is_named(row: SheetRow) -> bool:
+            endings = [bare(row.person.name), *(f"{group}participant" for group in row.groups)]
+            return not sender.name or name.endswith(tuple(filter(None, endings)))
+
+        keys = {(self.worksheet.id_kind, number) for number in numbers}
+        return [row for row in self.rows if row.person.keys[-1] in keys and is_named(row)]
 
 
 def read_sheet(path: Path, assignment: str, lms_kind: str = "lms") -> Sheet:
     """A class list's `LMS id` column holds ids of `lms_kind`."""
     table = read_table(path, _known_titles, _EXPECTED)
-    titles = plain_titles(table.header)
     for index in table.body():
-        if "".join(table.rows[index][len(titles) :]).strip():
+        if "".join(table.rows[index][len(table.header) :]).strip():
             raise HeldoutError(
                 f"{table.where(index)} has more cells than the header. "
                 f"Put quotes around any cell that holds a {table.delimiter!r}."
             )
-    if _is_moodle(table.header):
-        kind, rows = "moodle", _moodle_rows(table, assignment)
+    worksheet = Worksheet(table, assignment) if is_worksheet(table.header) else None
+    if worksheet:
+        kind, rows = "moodle", _moodle_rows(table, worksheet)
     elif _is_canvas(table.header):
         kind, rows = "canvas", _canvas_rows(table)
     else:
         kind, rows = "list", _list_rows(table, lms_kind)
-    passed_over = [row.index for row in rows if not row.person.keys]
-    if len(passed_over) == len(rows):
+    students = _distinct(table, [row for row in rows if row.person.keys])
+    if not students:
         way = _EXPECTED if kind == "list" else "Use it with the columns as the LMS wrote them."
         raise HeldoutError(f"{path} has no student ids under its header. {way}")
-    return Sheet(kind, table, _distinct(table, [r for r in rows if r.person.keys]), passed_over)
-
-
-def plain_titles(cells: Sequence[str]) -> list[str]:
-    return ["".join(words(cell)) for cell in cells]
-
-
-def find_column(table: Table, *wanted: str) -> int | None:
-    titles = plain_titles(table.header)
-    return next((titles.index(title) for title in wanted if title in titles), None)
+    notices = [
+        f"{table.where(row.index)} has no id or address, and was passed over."
+        for row in rows
+        if not row.person.keys
+    ]
+    if not table.encoding.startswith("utf"):
+        texts = chain((row.person.name for row in rows), *table.rows)
+        sample = shorten(printable(next((text for text in texts if not text.isascii()), "")), 60)
+        notices.append(
+            f'{path} is not Unicode, so it was read as {table.encoding}, which gives "{sample}". '
+            f"Is that wrong? {SAVE_AS_UNICODE}, and run this again."
+        )
+    return Sheet(kind, table, students, notices, worksheet)
 
 
 def is_points_row(table: Table, index: int) -> bool:
-    return "pointspossible" in plain_titles(table.rows[index][:8])
+    return "pointspossible" in map(bare, table.rows[index][:8])
 
 
 def _known_titles(cells: Sequence[str]) -> int:
-    if _is_moodle(cells):
+    if is_worksheet(cells):
         return len(cells)
-    titles = set(plain_titles(cells))
+    titles = set(map(bare, cells))
     ids = titles & {*_IDS, *_EMAILS, "student"}
     return len(ids | titles & {*_NAMES, *_FIRST_NAMES, *_LAST_NAMES}) if ids else 0
 
 
 def _is_canvas(cells: Sequence[str]) -> bool:
-    titles = set(plain_titles(cells))
+    titles = set(map(bare, cells))
     has_marks = "section" in titles and any(re.search(r" \(\d+\)\s*$", cell) for cell in cells)
     return "id" in titles and (has_marks or not titles.isdisjoint(["sisloginid", "sisuserid"]))
-
-
-def _is_moodle(cells: Sequence[str]) -> bool:
-    english = {"identifier", "grade"} <= set(plain_titles(cells))
-    return english or (len(cells) >= 7 and _submission_time_column(cells) is not None)
-
-
-def _submission_time_column(header: Sequence[str]) -> int | None:
-    """In any language: the first of `Last modified (submission)` and `Last modified (grade)`."""
-    if "lastmodifiedsubmission" in (titles := plain_titles(header)):
-        return titles.index("lastmodifiedsubmission")
-    stems = [re.fullmatch(r"(.+)[(（]\D+[)）]", cell.strip()) for cell in header]  # noqa: RUF001
-    counts = Counter(stem[1] for stem in stems if stem)
-    return next((i for i, stem in enumerate(stems) if stem and counts[stem[1]] == 2), None)
 
 
 class _People:
@@ -113,12 +123,12 @@ class _People:
 
     def __init__(self, table: Table, *, ignore: Sequence[str] = ()) -> None:
         self.table = table
-        ids = (find_column(table, title) for title in _IDS if title not in ignore)
+        ids = (table.column(title) for title in _IDS if title not in ignore)
         self.ids = [column for column in ids if column is not None]
-        self.email = find_column(table, *_EMAILS)
-        self.first = find_column(table, *_FIRST_NAMES)
-        self.last = find_column(table, *_LAST_NAMES)
-        self.name = find_column(table, *_NAMES)
+        self.email = table.column(*_EMAILS)
+        self.first = table.column(*_FIRST_NAMES)
+        self.last = table.column(*_LAST_NAMES)
+        self.name = table.column(*_NAMES)
 
     def read(self, index: int, *own: Key) -> Person:
         def cell(column: int | None) -> str:
@@ -136,53 +146,42 @@ class _People:
                     "Download the file again, or save that column as text."
                 )
         emails = [(EMAIL, cell(self.email))] if "@" in cell(self.email) else []
-        keys = (key for key in [*ids, *emails, *own] if words(key[1]))
+        keys = (key for key in [*ids, *emails, *own] if bare(key[1]))
         return Person(whole or " ".join(parts).strip(), tuple(dict.fromkeys(keys)))
 
 
-def _canvas_rows(table: Table) -> list[Row]:
-    people, column = _People(table, ignore=["id"]), find_column(table, "id")
+def _canvas_rows(table: Table) -> list[SheetRow]:
+    people, column = _People(table, ignore=["id"]), table.column("id")
     rows = []
     for index in table.body():
         if match := re.fullmatch(r"0*(\d+)(?:[.,]0+)?", table.cell(index, column)):
-            rows.append(Row(index, people.read(index, ("canvas", match[1]))))
+            rows.append(SheetRow(index, people.read(index, ("canvas", match[1]))))
         elif not is_points_row(table, index) and table.cell(index, people.name):
-            rows.append(Row(index, people.read(index)))
+            rows.append(SheetRow(index, people.read(index)))
     return [row for row in rows if row.person.name != "Student, Test"]
 
 
-def _moodle_rows(table: Table, assignment: str) -> list[Row]:
+def _moodle_rows(table: Table, worksheet: Worksheet) -> list[SheetRow]:
     people = _People(table, ignore=["id"])
-    identifier = find_column(table, "identifier")
-    if identifier is None:
-        identifier = next(i for i, title in enumerate(table.header) if title.strip())
-        # Blind marking leaves the name out, and then the status or the grade comes second.
-        named = "@" not in table.cell(next(iter(table.body()), table.top), identifier + 1)
-        if named and (_submission_time_column(table.header) or 0) - identifier > 5:
-            people.name = identifier + 1
-    if people.email is None:
-        cells = ((c, table.cell(i, c)) for i in table.body() for c in range(len(table.header)))
-        people.email = next((c for c, text in cells if re.fullmatch(r"\S+@\S+", text)), None)
-    time, status = _submission_time_column(table.header), find_column(table, "status")
+    people.name, people.email = worksheet.name or people.name, worksheet.email or people.email
     rows = []
     for index in table.body():
-        person = Person()
-        if match := _PARTICIPANT.fullmatch(table.cell(index, identifier)):
-            person = people.read(index, (within("moodle", assignment), match[1]))
-        rows.append(Row(index, person, table.cell(index, time), table.cell(index, status)))
+        number = worksheet.participant(index)
+        person = people.read(index, (worksheet.id_kind, number)) if number else Person()
+        rows.append(SheetRow(index, person, tuple(worksheet.group_names(index))))
     return rows
 
 
-def _list_rows(table: Table, lms_kind: str) -> list[Row]:
-    people, column = _People(table), find_column(table, "lmsid")
+def _list_rows(table: Table, lms_kind: str) -> list[SheetRow]:
+    people, column = _People(table), table.column("lmsid")
     if not people.ids and people.email is None:
         # `student` heads a column of ids here.
-        people.ids = [column for column in [find_column(table, "student")] if column is not None]
-    rows = (Row(i, people.read(i, (lms_kind, table.cell(i, column)))) for i in table.body())
+        people.ids = [column for column in [table.column("student")] if column is not None]
+    rows = (SheetRow(i, people.read(i, (lms_kind, table.cell(i, column)))) for i in table.body())
     return list({row.person if row.person.keys else row.index: row for row in rows}.values())
 
 
-def _distinct(table: Table, rows: list[Row]) -> list[Row]:
+def _distinct(table: Table, rows: list[SheetRow]) -> list[SheetRow]:
     """Refuses two rows with one id. An address that several share tells nobody apart."""
     uses = Counter(key for row in rows for key in {(k, v.casefold()) for k, v in row.person.keys})
     distinct = []
@@ -194,5 +193,5 @@ def _distinct(table: Table, rows: list[Row]) -> list[Row]:
                 f"{table.where(row.index)}: {shared[0][1]} is on another row too. "
                 "Give each student one row and an id of their own."
             )
-        distinct.append(Row(row.index, Person(row.person.name, keys), row.handed_in, row.status))
+        distinct.append(SheetRow(row.index, Person(row.person.name, keys), row.groups))
     return distinct

@@ -1,16 +1,45 @@
 """The times that an LMS writes for people to read."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import cache
 
 from babel.dates import get_month_names
+from msgspec import Struct
 
-from heldout.lms.matching import words
+from heldout.lms.directory import words
+from heldout.model.errors import HeldoutError
 
 _LANGUAGES = "de fr es ca gl eu pt it nl sv da nb fi pl cs sk hu ro tr ru uk el id".split()  # noqa: SIM905
 _CLOCK = re.compile(r"(\d\d?)[:.h]?(\d\d)(?::(\d\d))? *(?:([ap])\.? ?m\.?)?$", re.I)
+
+
+class CourseClock(Struct, frozen=True):
+    # Without a due date, a time that cannot be read does no harm.
+    has_due_date: bool = False
+    # The one that the LMS shows its times in.
+    zone: tzinfo | None = None
+
+    def read(self, text: str, where: str) -> datetime | None:
+        try:
+            return read_lms_time(text)
+        except ValueError as error:
+            if not self.has_due_date:
+                return None
+            raise HeldoutError(
+                f"{where}: {error}. Use the worksheet as Moodle wrote it, in English if need be, "
+                "or write the time as 2027-03-05 23:59."
+            ) from None
+
+    def check_zone(self, times: Iterable[datetime | None]) -> None:
+        if self.has_due_date and not self.zone and any(time and not time.tzinfo for time in times):
+            raise HeldoutError(
+                "The LMS gives its times without a zone. Set c.Heldout.timezone in "
+                'nbgrader_config.py to the one that it shows you, such as "America/Los_Angeles", '
+                "and run this again."
+            )
 
 
 def read_lms_time(text: str) -> datetime:
@@ -19,9 +48,9 @@ def read_lms_time(text: str) -> datetime:
     Raises ValueError where the text could be two times, or none.
     """
     text = " ".join(text.split())
-    if re.match(r"\d{4}-\d\d-\d\d[ T]\d\d:", text):
+    if iso := re.search(r"\d{4}-\d\d-\d\d[ T]\d\d:.*", text):
         with suppress(ValueError):
-            return datetime.fromisoformat(text)
+            return datetime.fromisoformat(iso[0])
     clock = _CLOCK.search(text)
     date = text[: clock.start()] if clock else ""
     numbers = re.findall(r"\d+", date)

@@ -1,6 +1,13 @@
 """A submission's marks as the gradebook holds them now."""
 
+from decimal import ROUND_HALF_UP, Decimal
+
 from msgspec import Struct
+
+
+def rounded(value: float) -> float:
+    """To two places, half up. The error of binary fractions is taken off first."""
+    return float(Decimal(f"{value:.8f}").quantize(Decimal("0.01"), ROUND_HALF_UP))
 
 
 class Mark(Struct, frozen=True):
