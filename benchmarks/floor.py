@@ -17,8 +17,8 @@ from benchmarks.courses import hand_in
 from benchmarks.grading import SIZE
 from benchmarks.measuring import measure
 from heldout.course.assignment import load_assignment
+from heldout.course.attempts import read_submission
 from heldout.course.settings import load_course
-from heldout.course.submissions import read_submission
 from heldout.grading.grader import Grader
 from heldout.grading.side import Side
 from heldout.grading.variants import read_variants

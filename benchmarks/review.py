@@ -6,6 +6,7 @@ The class is the graded demo class of knn_validation, copied until it is large e
 import html
 import json
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -20,19 +21,17 @@ from msgspec.structs import replace
 from nbgrader.apps.api import NbGraderAPI
 from nbgrader.coursedir import CourseDirectory
 
-from heldout.commands.reporting import refresh_reports, reports_are_current
-from heldout.course import files
 from heldout.course.assignment import load_assignment
-from heldout.course.digests import digest
-from heldout.course.entries import Question, read_entries
-from heldout.course.gradebook import open_gradebook, transaction
-from heldout.course.layout import align_gradebook
-from heldout.course.marks import read_marks
-from heldout.course.results import RESULTS_FILE, read_result, result_files
-from heldout.course.rubrics import read_rubric
+from heldout.course.attempts import read_attempt
+from heldout.course.feedback import settle, stale_reports
+from heldout.course.grade import store_result
+from heldout.course.results import read_result
 from heldout.course.settings import Course, load_course
-from heldout.course.storing import Record, store_result
-from heldout.model.assignment import Submission
+from heldout.course.status import read_status
+from heldout.gradebook.cells import align_cells
+from heldout.gradebook.rubrics import read_rubric
+from heldout.gradebook.tables import STUDENT
+from heldout.model.marks import Question
 
 REPOSITORY = Path(__file__).parents[1]
 HELDOUT = [sys.executable, "-m", "heldout"]
@@ -40,7 +39,6 @@ NAME = "knn_validation"
 STUDENTS = 1_000
 REPEATS = 10
 PATIENCE_SECONDS = 300
-TIMESTAMP = {"timestamp.txt": b"2027-03-05 12:00:00.000000 UTC"}
 
 
 def run(workdir: Path) -> None:
@@ -53,20 +51,20 @@ def run(workdir: Path) -> None:
 
 
 def enlarge(course: Course) -> None:
-    with open_gradebook(course) as gradebook:
-        layout = align_gradebook(gradebook, load_assignment(course, NAME))
-        originals = [read_result(course, NAME, who) for who in read_marks(gradebook, course, NAME)]
-        copies = [f"copy-{number:04}" for number in range(STUDENTS - len(originals))]
-        with transaction(gradebook) as connection:
-            for student, original in zip(copies, cycle(originals)):
-                result = replace(original, student=student)
-                submission = Submission(student, TIMESTAMP)
-                graded = result_files(result, submission, "")
-                record = Record(student, "", digest(graded[RESULTS_FILE]))
-                store_result(connection, layout, result, submission, record)
-                files.replace(course, course.folder(course.autograded, NAME, student), graded)
-                files.replace(course, course.folder(course.submitted, NAME, student), TIMESTAMP)
-        refresh_reports(course, gradebook, NAME, copies)
+    originals = course.students(NAME)
+    numbers = range(STUDENTS - len(originals))
+    copies = dict(zip((f"copy-{number:04}" for number in numbers), cycle(originals)))
+    for copy, original in copies.items():
+        shutil.copytree(course.submitted / original, course.submitted / copy)
+    with course.open_gradebook() as book:
+        notebooks = align_cells(book, load_assignment(course, NAME))
+        status = read_status(course, book, NAME)
+        for copy, original in copies.items():
+            result = replace(read_result(course, NAME, original), student=copy)
+            store_result(
+                course, book, status, notebooks, (*read_attempt(course, NAME, copy), result)
+            )
+        settle(course, book, NAME)
 
 
 class Browser:
@@ -100,17 +98,17 @@ def measure(course: Course) -> None:
     )
     try:
         browser = Browser(re.search(r"http://\S+", server.stdout.readline())[0])
-        with open_gradebook(course) as gradebook:
+        with course.open_gradebook() as gradebook:
             _use_every_page(browser)
             _follow_another_program(browser, gradebook)
-            _edit_a_rubric_item_that_all_have(browser, gradebook)
-            everyone = list(read_marks(gradebook, course, NAME).values())
-        print(f"heldout review, {len(everyone):,} students, over HTTP, {REPEATS} times each")
+            _edit_a_rubric_item_that_all_have(browser, course, gradebook)
+            status = read_status(course, gradebook, NAME)
+        print(f"heldout review, {len(status.students):,} students, over HTTP, {REPEATS} times each")
         print(f"{'':50}{'median':>10}{'slowest':>10}")
         for label, times in browser.times.items():
             print(f"{label:50}{median(times):7.0f} ms{max(times):7.0f} ms")
         start = time.perf_counter()
-        while not all(reports_are_current(course, marks) for marks in everyone):
+        while stale_reports(course, status):
             if time.perf_counter() - start > PATIENCE_SECONDS:
                 raise RuntimeError("The reports did not catch up with the marks.")
             time.sleep(0.5)
@@ -135,21 +133,22 @@ def _use_every_page(browser: Browser) -> None:
 
 
 def _follow_another_program(browser: Browser, gradebook) -> None:
-    """The slowest case: the server has to read all the marks again."""
     for turn in range(REPEATS):
-        gradebook.update_or_create_student("copy-0000", first_name=f"Copy {turn}")
+        with gradebook.transaction():
+            gradebook.update(STUDENT, [{"id": "copy-0000", "first_name": f"Copy {turn}"}])
         browser.ask("Overview, just after another program wrote", f"/assignments/{NAME}/")
 
 
-def _edit_a_rubric_item_that_all_have(browser: Browser, gradebook) -> None:
+def _edit_a_rubric_item_that_all_have(browser: Browser, course: Course, gradebook) -> None:
     home = f"/assignments/{NAME}/"
     exercise = re.search(r"/rubric\?exercise=([\w/]+)", browser.ask("", home + "mark"))[1]
-    question = Question(NAME, *exercise.split("/"))
-    seen = {handle: entry.version for handle, entry in read_entries(gradebook, question).items()}
-    item = min(read_rubric(gradebook, question))
+    question = Question(*exercise.split("/"))
+    everyone = read_status(course, gradebook, NAME).students.values()
+    seen = {own.stored.handle: own.marks.mark(question).version for own in everyone}
+    item = read_rubric(gradebook, NAME, question)[0].id
     browser.ask("", f"{home}marks?exercise={exercise}", {"seen": seen, "items": [item]})
     for turn in range(REPEATS):
-        version = read_rubric(gradebook, question)[item].version
+        version = read_rubric(gradebook, NAME, question)[0].version
         edit = {"version": version, "points": turn % 2, "comment": f"Wording {turn}"}
         browser.ask("Edit a rubric item that all have", f"{home}rubric?exercise={exercise}", edit)
         browser.ask("Overview, while their reports are rewritten", home)

@@ -1,4 +1,4 @@
-"""The command line. Each command is the `run` function of the workflow with its name."""
+"""The command line. Each command is the `run` function of the module with its name."""
 
 import argparse
 import atexit
@@ -28,9 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     from heldout.commands.terminal import say_error
     from heldout.model.errors import HeldoutError, UsageError
 
-    module = "heldout.web.server" if command == "review" else f"heldout.commands.{command}"
     try:
-        status: int = import_module(module).run(**options)
+        status: int = import_module(f"heldout.commands.{command}").run(**options)
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -89,11 +88,11 @@ def build_parser() -> argparse.ArgumentParser:
     collect = on_assignment("collect", "put an LMS download into submitted/")
     collect.add_argument("download", type=Path, metavar="ZIP_OR_DIR")
     collect.add_argument(
-        "--roster", type=Path, metavar="CSV", help="the LMS's gradebook or worksheet, or a list"
+        "--roster", type=Path, metavar="FILE", help="the LMS's gradebook or worksheet, or a list"
     )
 
     grade = on_assignment("grade", "grade what has changed and write the reports")
-    grade.add_argument("--student", metavar="ID", help="only this student")
+    grade.add_argument("--student", action="append", metavar="ID", help="only this one; repeatable")
     grade.add_argument("--jobs", type=positive, metavar="N", help="at once (default: all cores)")
     grade.add_argument("--force", action="store_true", help="also grade what has not changed")
     grade.add_argument("--dry-run", action="store_true", help="show the changes, store nothing")
@@ -110,7 +109,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     export = on_assignment("export", "write the grades for an LMS")
     export.add_argument("--to", choices=["csv", "canvas", "moodle"], default="csv")
-    export.add_argument("--sheet", type=Path, metavar="CSV", help="the LMS's sheet to fill in")
+    export.add_argument("--sheet", type=Path, metavar="FILE", help="the LMS's sheet to fill in")
     export.add_argument("--column", metavar="TITLE", help="the Canvas column, if it is not NAME")
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
     export.add_argument("--reports", type=Path, metavar="ZIP", help="pack the reports for Moodle")

@@ -82,7 +82,7 @@ def test_nothing_secret_is_written(first):
 
 def test_an_unchanged_class_is_skipped_wherever_the_course_is(root):
     before = contents(root / "feedback")
-    assert "ran 0 submissions" in heldout(root, "grade", "hw").stdout
+    assert "nothing has changed" in heldout(root, "grade", "hw").stdout
     again = heldout(root, "grade", "hw")
     assert "nothing has changed" in again.stdout
     assert (again.returncode, "is a PDF" in again.stdout) == (1, True)
@@ -94,7 +94,7 @@ def test_only_changed_work_is_run_and_reports_follow_other_tools(root):
     mark(root, "right", "essay", 2.5, "Marked in Formgrader.")
     with gradebook(root) as book:
         book.update_or_create_student("right", first_name="Student", last_name="Zero-One")
-    assert "ran 0 submissions" in heldout(root, "grade", "hw").stdout
+    assert "nothing has changed" in heldout(root, "grade", "hw").stdout
     assert "Marked in Formgrader." in report(root, "right")
     assert "Zero-One" in report(root, "right")
 

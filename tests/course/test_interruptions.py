@@ -1,5 +1,7 @@
 """A kill, a full disk, a locked gradebook and a second run lose nothing."""
 
+import itertools
+import os
 import shutil
 import signal
 import sqlite3
@@ -7,39 +9,13 @@ import subprocess
 import sys
 
 import pytest
-from support.building import heldout, submit
-from support.courses import WRONG, contents, grades, mark, small_course, work
+from support.building import heldout, submit, write_notebook
+from support.courses import WRONG, contents, grade_with_fault, grades, mark, small_course, work
+from support.readers import exported
 
-from heldout.commands.reporting import refresh_reports
-from heldout.course.gradebook import open_gradebook
-from heldout.course.settings import load_course
+from heldout.cli import main
 
 STUDENTS = ("a", "b", "c")
-# Runs `heldout grade` with a fault before the nth call of a function.
-FAULTY = """
-import errno, os, pkgutil, signal, sys
-owner, function, nth, fault = sys.argv[1:]
-sys.modules["rfc3987_syntax"] = None
-owner = pkgutil.resolve_name(owner)
-real, calls = getattr(owner, function), []
-def faulty(*args, **kwargs):
-    calls.append(1)
-    if len(calls) == int(nth):
-        if fault == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
-        if fault == "bug":
-            raise RecursionError
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    return real(*args, **kwargs)
-setattr(owner, function, faulty)
-from heldout.cli import main
-sys.exit(main(["grade", "hw", "--jobs", "1"]))
-"""
-
-
-def grade_with_fault(root, *fault):
-    command = [sys.executable, "-c", FAULTY, *map(str, fault)]
-    return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
 
 
 def states(root):
@@ -54,7 +30,7 @@ def course(tmp_path_factory):
     """A graded and marked class that has handed in again; its state now, and after a regrade."""
     root = small_course(tmp_path_factory.mktemp("course"), **dict.fromkeys(STUDENTS, work(WRONG)))
     # While the gradebook is being made.
-    killed = grade_with_fault(root, "heldout.course.gradebook:TABLES", "create_all", 1, "kill")
+    killed = grade_with_fault(root, "heldout.gradebook.tables:OURS", "create_all", 1, "kill")
     assert killed.returncode == -signal.SIGKILL
     assert heldout(root, "grade", "hw").returncode == 0
     for student in STUDENTS:
@@ -79,41 +55,97 @@ def graded(root, course):
 
 
 def test_killed_at_several_points(root, course):
-    run = "heldout.commands.grading_run"
     for point, finished in [
-        ((run, "store_result", 1), 0),  # The executed notebook is written aside.
-        ((run, "report_files", 2), 1),  # Inside the second transaction.
+        (("heldout.gradebook.marks", "write_marks", 1), 0),  # The results are written aside.
+        (("heldout.gradebook.marks", "write_result", 2), 1),  # Inside the second transaction.
     ]:
         assert grade_with_fault(root, *point, "kill").returncode == -signal.SIGKILL
         assert len(graded(root, course)) == finished
 
-    # Just after a commit, with none and then some of its files renamed.
-    for nth in (1, 2):
-        killed = grade_with_fault(root, "heldout.course.files", "_move_in", nth, "kill")
-        assert killed.returncode == -signal.SIGKILL
-        assert grades(root)["b"] == course[2]["b"][0]
-    # Another tool must not put the old results into a report with the new marks.
-    with open_gradebook(settings := load_course(root)) as book:
-        refresh_reports(settings, book, "hw", ["b"])
-    assert states(root)["b"][1][1] == course[2]["b"][1][1]
-    assert "ran 2 submissions" in heldout(root, "grade", "hw").stdout
+    # Just after a commit, before its results take their place. No tool pairs it with the old ones.
+    killed = grade_with_fault(root, "heldout.model.trees", "_swap", 1, "kill")
+    assert (killed.returncode, grades(root)["b"]) == (-signal.SIGKILL, course[2]["b"][0])
+    assert [row["status"] for row in exported(root).values()] == [
+        "graded",
+        "not graded",
+        "not graded",
+    ]
+    assert b"Waiting to be graded" in states(root)["b"][1][1]["hw.html"]
+
+    # Between the results and the report.
+    killed = grade_with_fault(root, "heldout.model.trees", "_swap", 2, "kill")
+    assert killed.returncode == -signal.SIGKILL
+    assert "ran 1 submission " in heldout(root, "grade", "hw").stdout
     assert states(root) == course[2]
+    assert not list(root.rglob(".hw.heldout-*"))
 
 
 def test_a_full_disk(root, course):
-    # The fourth folder written is the second report.
-    done = grade_with_fault(root, "heldout.course.files", "_write", 4, "full")
+    # The third folder written holds the second student's results.
+    done = grade_with_fault(root, "heldout.model.trees", "write_files", 3, "full")
     assert (done.returncode, "No space left on device" in done.stderr) == (1, True)
     assert len(graded(root, course)) == 1
-    assert not list(root.rglob(".heldout-staging*"))
+    assert not list(root.rglob(".hw.heldout-*"))
 
 
-def test_a_report_that_cannot_be_made_costs_one_submission_until_the_next_run(root, course):
-    done = grade_with_fault(root, "heldout.commands.grading_run", "report_files", 1, "bug")
-    assert "a: heldout could not store or report it" in done.stdout
-    assert [marks["ex1"][0] for marks, _ in states(root).values()] == [None, 4, 4]
-    assert "ran 1 submission " in heldout(root, "grade", "hw").stdout
+def test_a_report_that_cannot_be_made_is_tried_again(root, course):
+    done = grade_with_fault(root, "heldout.reports.report", "render_report", 1, "bug")
+    assert (done.returncode, states(root)) == (0, course[2])
+
+
+@pytest.mark.parametrize("step", ["feedback", "autograded"])
+def test_a_read_only_folder_costs_that_student_alone(root, course, step):
+    folders = [root / step / "a/hw", root / step / "a"]
+    for folder in folders:
+        folder.chmod(0o555)
+    # Without this, root writes anywhere.
+    powerless = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    command = [*powerless, sys.executable, "-m", "heldout", "grade", "hw"]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
+    assert (done.returncode, f"{step}/a/hw cannot be written" in done.stdout) == (1, True)
+    assert [states(root)[student] for student in "bc"] == [course[2][student] for student in "bc"]
+    for folder in folders:
+        folder.chmod(0o755)
+    assert heldout(root, "grade", "hw").returncode == 0
     assert states(root) == course[2]
+
+
+def test_an_interrupted_collect_leaves_each_student_a_whole_folder(tmp_path, monkeypatch):
+    """Ctrl-C comes before each step that changes the disk, in turn."""
+    monkeypatch.chdir(root := small_course(tmp_path / "course"))
+    attempts = [{"hw.ipynb": b"1", "old.csv": b"1"}, {"hw.ipynb": b"2", "new.csv": b"2"}]
+    for number, files in enumerate(attempts):
+        for name, data in files.items():
+            write_notebook(tmp_path / f"download-{number}/a/{name}", data)
+    steps = []
+
+    def interrupting(real):
+        def step(*arguments, **options):
+            steps.append(1)
+            if len(steps) == nth:
+                raise KeyboardInterrupt
+            return real(*arguments, **options)
+
+        return step
+
+    main(["collect", "hw", str(tmp_path / "download-0")])
+    before = shutil.copytree(root, tmp_path / "before")
+    for nth in itertools.count(1):  # noqa: B007
+        with monkeypatch.context() as patch:
+            for name in ("rename", "replace", "mkdir"):
+                patch.setattr(os, name, interrupting(getattr(os, name)))
+            status = main(["collect", "hw", str(tmp_path / "download-1")])
+        assert contents(root / "submitted/a/hw") in attempts
+        main(["collect", "hw", str(tmp_path / "download-1")])
+        assert contents(root / "submitted/a/hw") == attempts[1]
+        assert [contents(kept) for kept in root.glob(".heldout/attempts/hw/a/*")] == attempts[:1]
+        if status != 130:
+            break
+        steps.clear()
+        for folder in ("submitted", ".heldout"):
+            shutil.rmtree(root / folder)
+        shutil.copytree(before, root, dirs_exist_ok=True)
+    assert nth > 3
 
 
 def test_a_locked_gradebook(root, course):

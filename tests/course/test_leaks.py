@@ -17,7 +17,7 @@ from support.building import answer, make_course, notebook, test_cell, written
 from support.homework import as_bytes, with_hidden
 
 from heldout.course.assignment import load_assignment
-from heldout.course.releasing import release_files
+from heldout.course.release import release_files
 from heldout.course.settings import load_course
 from heldout.model.errors import HeldoutError
 
@@ -69,8 +69,8 @@ def nested(depth):
 
 
 def release(root, files, safe=()):
-    course = load_course(make_course(root, "starter", {"starter": SOURCE}, GRADERS, files))
-    course.config.Heldout.safe_to_release = list(safe)
+    config = f"c.Heldout.safe_to_release = {list(safe)!r}"
+    course = load_course(make_course(root, "starter", {"starter": SOURCE}, GRADERS, files, config))
     return release_files(course, load_assignment(course, "starter"))
 
 

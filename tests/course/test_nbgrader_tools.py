@@ -70,7 +70,8 @@ def test_generate_feedback_leaks_nothing(root, hooks):
     assert not [secret for secret in SECRETS if secret in b"".join(feedback.values())]
 
 
-def test_the_exchange_round_trip(tmp_path):
+@pytest.mark.parametrize("saved_as", ["hw", "My hw (1)"])
+def test_the_exchange_round_trip(tmp_path, saved_as):
     exchange, home = tmp_path / "exchange", tmp_path / "student"
     exchange.mkdir()
     settings = f"c.Exchange.root = {str(exchange)!r}\nc.Exchange.cache = {str(tmp_path / 'c')!r}\n"
@@ -84,18 +85,21 @@ def test_the_exchange_round_trip(tmp_path):
     run(home, "fetch_assignment", "hw")
     fetched = home / "hw/hw.ipynb"
     fetched.write_text(fetched.read_text().replace("raise NotImplementedError()", "return 4"))
+    fetched = fetched.rename(fetched.with_stem(saved_as))
     run(home, "submit", "hw")
     run(root, "collect", "hw")
     (student,) = (path.name for path in (root / "submitted").iterdir())
     # Work that came another way has none of the exchange's receipts.
     write_notebook(root / "submitted/by-mail/hw/hw.ipynb", fetched.read_bytes())
     assert heldout(root, "grade", "hw").returncode == 0
+    if saved_as != "hw":
+        run(root, "generate_feedback", "hw", "--force")
     run(root, "release_feedback", "hw")
     run(home, "fetch_feedback", "hw")
 
     marks = grades(root)[student]
     assert (marks["ex1"][0], marks["essay"]) == (2, (0, None, False))
-    (returned,) = home.glob("hw/feedback/*/hw.html")
+    (returned,) = home.glob(f"hw/feedback/*/{saved_as}.html")
     assert returned.read_bytes() == (root / "feedback" / student / "hw/hw.html").read_bytes()
 
 

@@ -8,7 +8,7 @@ from support.building import answer, code, heldout, markdown, notebook, write_no
 from support.courses import GRADER, contents, gradebook, small_course, source, work
 
 from heldout.course.assignment import load_assignment
-from heldout.course.releasing import release_files
+from heldout.course.release import release_files
 from heldout.course.settings import load_course
 from heldout.model.errors import HeldoutError
 

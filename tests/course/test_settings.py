@@ -8,7 +8,6 @@ from support.building import make_course, notebook, submit, test_cell, write_not
 from support.courses import small_course, source, work
 
 from heldout.course.assignment import load_assignment
-from heldout.course.files import replace
 from heldout.course.settings import HOOKS, load_course
 from heldout.model.errors import HeldoutError, UsageError
 
@@ -22,7 +21,7 @@ def test_defaults_are_nbgraders(tmp_path):
     from nbgrader.preprocessors import Execute
 
     course, theirs = course_with(tmp_path, ""), CourseDirectory(root=str(tmp_path))
-    assert (course.db_url, course.ignore, course.include) == (
+    assert (f"sqlite:///{course.database_file}", course.ignore, course.include) == (
         theirs.db_url,
         theirs.ignore,
         theirs.include,
@@ -93,11 +92,13 @@ def test_our_config_holds_the_hooks():
 
 def test_loading_without_compiling_imports_no_nbgrader(tmp_path):
     script = (
-        "import sys, heldout.commands.grade\n"
+        "import sys\n"
         "from heldout.course.settings import load_course\n"
         "from heldout.course.assignment import load_assignment\n"
         "load_assignment(load_course(), 'hw', compile=False)\n"
-        "assert not {'nbgrader', 'sqlalchemy'} & set(sys.modules)"
+        "assert not {'nbgrader', 'sqlalchemy'} & set(sys.modules)\n"
+        "import heldout.commands.grade\n"
+        "assert 'nbgrader' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=small_course(tmp_path, HOOKS), check=True)
 
@@ -125,5 +126,5 @@ def test_compiles_with_the_courses_delimiters_and_header(tmp_path):
 def test_a_shared_course_gets_files_that_the_group_can_replace(tmp_path):
     course = course_with(tmp_path, "c.CourseDirectory.groupshared = True")
     folder = course.folder(course.feedback, "hw", "a")
-    replace(course, folder, {"hw.html": b""})
+    course.write(folder, {"hw.html": b""})
     assert all(path.stat().st_mode & stat.S_IWGRP for path in (folder, folder / "hw.html"))

@@ -9,12 +9,12 @@ from support.building import notebook, test_cell, write_notebook
 from support.courses import gradebook, grades, mark, nbgrader, small_course, source
 
 from heldout.course.assignment import load_assignment
-from heldout.course.gradebook import open_gradebook, transaction
-from heldout.course.layout import align_gradebook
-from heldout.course.marks import read_marks
-from heldout.course.retiring import count_retired
+from heldout.course.attempts import Attempt
+from heldout.course.grade import store_result
 from heldout.course.settings import load_course
-from heldout.course.storing import Record, store_result
+from heldout.course.status import read_status
+from heldout.gradebook.cells import align_cells, count_retired
+from heldout.gradebook.marks import read_marks
 from heldout.model.assignment import Submission
 from heldout.model.errors import HeldoutError
 from heldout.model.results import Exercise, NotebookResult, Outcome, Result
@@ -22,7 +22,7 @@ from heldout.model.results import Exercise, NotebookResult, Outcome, Result
 
 @pytest.fixture
 def root(tmp_path):
-    store(small_course(tmp_path))
+    store(small_course(tmp_path, a=""))
     return tmp_path
 
 
@@ -30,8 +30,8 @@ def align(root, new_source=None):
     if new_source:
         write_notebook(root / "source/hw/hw.ipynb", new_source)
     course = load_course(root)
-    with open_gradebook(course) as book:
-        return align_gradebook(book, load_assignment(course, "hw")), count_retired(book, "hw")
+    with course.open_gradebook() as book:
+        return align_cells(book, load_assignment(course, "hw")), count_retired(book, "hw")
 
 
 def store(root, ex1=4, essay="Because.", attempt="first", not_graded=None):
@@ -41,15 +41,16 @@ def store(root, ex1=4, essay="Because.", attempt="first", not_graded=None):
         Exercise("essay", "", 3, None, None, manual=True, answer=essay),
     )
     result = Result("a", "hw", (NotebookResult("hw", not_graded, () if not_graded else exercises),))
-    layout, _ = align(root)
-    with open_gradebook(load_course(root)) as book, transaction(book) as connection:
-        store_result(connection, layout, result, Submission("a", {}), Record(attempt, "f", "s"))
+    notebooks, _ = align(root)
+    course = load_course(root)
+    with course.open_gradebook() as book:
+        graded = Attempt(attempt), Submission("a", {}), result
+        store_result(course, book, read_status(course, book, "hw"), notebooks, graded)
 
 
 def marks(root):
-    course = load_course(root)
-    with open_gradebook(course) as book:
-        return read_marks(book, course, "hw")["a"]
+    with load_course(root).open_gradebook() as book:
+        return read_marks(book, "hw")["a"].marks
 
 
 def flags(root):
@@ -155,11 +156,11 @@ def test_marks_of_a_cell_that_leaves_are_set_aside_and_come_back(root, change):
         path.rename(path.with_stem("other"))
     else:
         write_notebook(path, source(essay="reasons" if change == "renamed" else None))
-    assert align(root)[1] == [("hw", "essay", 1)]
+    assert align(root)[1] == {("hw", "essay"): 1}
     assert all(mark.manual is None for mark in marks(root).marks)
 
     path.with_stem("other").unlink(missing_ok=True)
-    assert align(root, source())[1] == []
+    assert align(root, source())[1] == {}
     essay = marks(root).marks[0]
     assert (essay.manual, essay.comment, bool(essay.flag)) == (2.5, "Good.", True)
     with gradebook(root) as book:

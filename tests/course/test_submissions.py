@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from support.building import submit
 from support.courses import small_course
 
-from heldout.course import submissions
+from heldout.course import attempts
+from heldout.course.attempts import latest_attempt, read_submission
 from heldout.course.settings import load_course
-from heldout.course.submissions import read_attempt, read_submission
 from heldout.model.errors import NotGraded, UsageError
 
 
@@ -53,7 +53,7 @@ def test_honours_ignore_include_and_the_largest_file(tmp_path):
     ],
 )
 def test_limits(tmp_path, monkeypatch, files, reason):
-    monkeypatch.setattr(submissions, "MAX_ENTRIES", 50)
+    monkeypatch.setattr(attempts, "MAX_ENTRIES", 50)
     with pytest.raises(NotGraded, match=reason):
         read(tmp_path, files, "c.Heldout.scratch_mb = 1")
 
@@ -63,7 +63,7 @@ def test_the_digest_follows_names_and_contents_only(tmp_path):
     handed_in = {"a": {"x": "12", "y": ""}, "b": {"y": "", "x": "12"}, "c": {"x": "1", "y": "2"}}
     for student, files in handed_in.items():
         submit(tmp_path, student, "hw", files)
-    a, b, c = (read_attempt(course, "hw", student).digest for student in handed_in)
+    a, b, c = (latest_attempt(course, "hw", student).work for student in handed_in)
     assert a == b != c
 
 

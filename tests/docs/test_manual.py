@@ -82,8 +82,7 @@ def test_every_grader_example_verifies(tmp_path):
 def test_the_settings_shown_are_accepted(tmp_path):
     settings = "".join(code for code in examples(*PAGES) if code.startswith("c."))
     course = load_course(make_course(tmp_path, "knn", {"knn": notebook()}, config=settings))
-    assert read_policy(course.config, "knn") is not None
-    assert course.setting("Heldout.grace_minutes", int, 0) == 15
+    assert read_policy(course.config, "knn").grace.total_seconds() == 15 * 60
 
 
 @every_page

@@ -94,7 +94,11 @@ def test_a_penalty_plugin_is_not_silently_dropped():
     ],
 )
 def test_days_late(handed_in, extension, days):
-    late = policy(grace_minutes=10).lateness(read_time(handed_in, PACIFIC), extension)
+    late = (
+        policy(grace_minutes=10)
+        .for_student(extension, None)
+        .lateness(read_time(handed_in, PACIFIC))
+    )
     assert (late.days, late.share) == (days, min(1, days / 10))
 
 

@@ -13,8 +13,8 @@ from heldout.lms.gradesheet import read_gradesheet
 from heldout.lms.sheets import read_sheet
 from heldout.lms.table import read_number
 from heldout.model.errors import HeldoutError
-from heldout.model.marks import rounded
 from heldout.model.people import Person
+from heldout.model.text import rounded
 
 
 def canvas(*titles, maximum="20.00"):

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import pytest
 from support.building import heldout, submit
+from support.courses import gradebook as nbgraders_gradebook
 from support.lms import (
     CANVAS_HEADER,
     GERMAN_HEADER,
@@ -21,9 +22,6 @@ from support.lms import (
     write_xlsx,
     write_zip,
 )
-
-from heldout.course.gradebook import open_gradebook
-from heldout.course.settings import load_course
 
 RIGHT, SIX, FOUR = work(), work(square="0"), work(double="0")
 TWO_DAYS_LATE = "Sunday, 12 October 2025, 9:00 AM"
@@ -176,7 +174,7 @@ def test_an_extension_reaches_the_report_the_export_and_nbgrader(course):
     for days, total in [(1, 9), (2, 10), (0, 8)]:
         assert run(course, "extend", "hw1", "late@example.org", "--days", days)[0] == 0
         assert (report(course, "late") == before) == (days == 0)
-        with open_gradebook(load_course(course)) as gradebook:
+        with nbgraders_gradebook(course) as gradebook:
             submission = gradebook.find_submission("hw1", "late")
             assert submission.duedate == datetime(2025, 10, 11, 6, 59) + timedelta(days)
             assert submission.score - submission.late_submission_penalty == total
@@ -191,7 +189,7 @@ def test_extend_does_not_guess_between_namesakes(course):
 
 def test_what_is_changed_through_nbgrader_counts_or_is_reported(course):
     before = report(course, "late")
-    with open_gradebook(load_course(course)) as gradebook:
+    with nbgraders_gradebook(course) as gradebook:
         gradebook.find_grade("ex01", "hw1", "hw1", "late").manual_score = 1
         gradebook.grant_extension("hw1", "late", days=1)
         gradebook.update_or_create_assignment("hw1", duedate="2025-12-01 00:00:00 UTC")
@@ -206,7 +204,7 @@ def test_nbgraders_zero_penalty_goes_by_the_gradebooks_due_date(course):
         'c = get_config()\nc.LateSubmissionPlugin.penalty_method = "zero"'
     )
     assert table(course)["late"]["total"] == "0"
-    with open_gradebook(load_course(course)) as gradebook:
+    with nbgraders_gradebook(course) as gradebook:
         gradebook.update_or_create_assignment("hw1", duedate="2025-12-01 00:00:00 UTC")
     assert table(course)["late"]["total"] == "10"
 
@@ -380,7 +378,7 @@ def test_exchange_times_advance_extensions_and_manual_marks(tmp_path):
     run(root, "collect", "hw1", write_zip(root / "in.zip", files))
     (root / "submitted/7/hw1/timestamp.txt").write_text("2025-10-12 09:00")
     heldout(root, "grade", "hw1")
-    with open_gradebook(load_course(root)) as gradebook:
+    with nbgraders_gradebook(root) as gradebook:
         for student in {*times, "7", "8"} - {"waiting"}:
             gradebook.find_grade("ex03", "hw1", "hw1", student).manual_score = 10
         gradebook.db.commit()

@@ -5,7 +5,7 @@ from support.building import answer, markdown, notebook, test_cell, written
 
 from heldout.model.marks import Lateness, Mark, Marks
 from heldout.model.results import Check, Exercise, Hint, NotebookResult, Outcome
-from heldout.reports.report import render_report, shows_marks
+from heldout.reports.report import render_report
 
 WRONG = Check("Takes the `mean`.", Outcome.FAILED, 1, "That is the sum.", "mean([1, 2])", "3")
 CRASH = Check("Ties", Outcome.ERROR, message="It raised.", traceback="Cell In[2], line 1\nKeyError")
@@ -14,7 +14,16 @@ RESULT = NotebookResult(
     exercises=(
         Exercise("ex1", "Small loss", 10, 8, Outcome.ERROR, checks=(CRASH,)),
         Exercise(
-            "ex2", "Big loss", 10, 2, Outcome.FAILED, False, (WRONG,), (Hint("m", "Divide."),)
+            "ex2",
+            "Big loss",
+            10,
+            2,
+            Outcome.FAILED,
+            False,
+            (WRONG,),
+            (Hint("m", "Divide."),),
+            "",
+            (0,),
         ),
         Exercise("why", "Explain", 5, None, None, manual=True),
     ),
@@ -31,6 +40,9 @@ def marks(result=RESULT, lateness=None, **changes):
     rows = [Mark("hw", item.grade_id, item.points, item.score) for item in result.exercises]
     rows = [replace(row, **changes.get(row.grade_id, {})) for row in rows]
     return Marks("student-01", "week1", tuple(rows), lateness=lateness or Lateness())
+
+
+REFUSED = replace(marks(), refusals={"hw": "hw.ipynb is a PDF."})
 
 
 def page(result=RESULT, given=None):
@@ -94,7 +106,7 @@ def test_a_blank_notebook_suggests_the_wrong_copy():
 
 
 def test_not_graded_gives_the_reason_and_no_score():
-    report = page(NotebookResult("hw", not_graded="hw.ipynb is a PDF."), marks())
+    report = page(NotebookResult("hw", not_graded="hw.ipynb is a PDF."), REFUSED)
     assert text(report.select_one(".total")) == "Not graded"
     assert "hw.ipynb is a PDF." in text(report)
     assert not report.select(".exercise")
@@ -102,7 +114,7 @@ def test_not_graded_gives_the_reason_and_no_score():
 
 def test_another_notebook_that_was_not_graded_is_named():
     rows = (*marks().marks, Mark("extra", "ex1", 50))
-    given = replace(marks(), marks=rows, not_graded={"extra": "It is missing."})
+    given = replace(marks(), marks=rows, refusals={"extra": "It is missing."})
     header = text(page(given=given).header)
     assert "extra was not graded It is missing." in header
     assert "1 answer, worth 5 of the 75 points" in header
@@ -135,14 +147,6 @@ def test_in_a_browser_it_is_styled_inert_offline_and_fits_a_phone(tab, tmp_path)
     assert phone.evaluate("document.querySelector('img[src]').naturalWidth") == 9
     assert phone.evaluate("getComputedStyle(document.body).margin") == "0px"
     assert phone.evaluate("document.documentElement.scrollWidth") == 360
-
-
-def test_a_report_knows_the_marks_that_it_shows(tmp_path):
-    path = tmp_path / "hw.html"
-    assert not shows_marks(path, marks())
-    path.write_text(render_report(RESULT, marks()), encoding="utf-8")
-    assert shows_marks(path, marks())
-    assert not shows_marks(path, marks(why={"comment": "Good."}))
 
 
 def test_a_formgrader_comment_on_an_answer_cell_is_shown():

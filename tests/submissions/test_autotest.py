@@ -8,7 +8,7 @@ from support.building import answer, make_course, markdown, notebook, test_cell
 from support.homework import Copy, submission_of
 
 from heldout.course.assignment import load_assignment
-from heldout.course.releasing import release_files
+from heldout.course.release import release_files
 from heldout.course.settings import load_course
 from heldout.grading.grader import Grader
 

@@ -6,7 +6,15 @@ import sys
 from pathlib import Path
 
 from nbgrader.api import Gradebook
-from support.building import answer, make_course, markdown, notebook, submit, test_cell, written
+from support.building import (
+    answer,
+    make_course,
+    markdown,
+    notebook,
+    submit,
+    test_cell,
+    written,
+)
 
 RIGHT = "def double(x):\n    return 2 * x"
 # Passes the visible check only.
@@ -90,6 +98,33 @@ def mark(root, student, grade_id, score, comment=None):
         if comment:
             book.find_comment(grade_id, "hw", "hw", student).manual_comment = comment
         book.db.commit()
+
+
+# Runs `heldout grade` with a fault before the nth call of a function.
+FAULTY = """
+import errno, os, pkgutil, signal, sys
+owner, function, nth, fault = sys.argv[1:]
+sys.modules["rfc3987_syntax"] = None
+owner = pkgutil.resolve_name(owner)
+real, calls = getattr(owner, function), []
+def faulty(*args, **kwargs):
+    calls.append(1)
+    if len(calls) == int(nth):
+        if fault == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if fault == "bug":
+            raise RecursionError
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    return real(*args, **kwargs)
+setattr(owner, function, faulty)
+from heldout.cli import main
+sys.exit(main(["grade", "hw", "--jobs", "1"]))
+"""
+
+
+def grade_with_fault(root, *fault):
+    command = [sys.executable, "-c", FAULTY, *map(str, fault)]
+    return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
 
 
 def contents(folder):

@@ -3,10 +3,10 @@ import shutil
 import pytest
 from support.browsing import browser, tab  # noqa: F401
 from support.building import heldout
+from support.courses import gradebook as nbgraders_gradebook
 from support.reviewed_course import NAME, build_course
 from support.reviewing import Server
 
-from heldout.course.gradebook import open_gradebook
 from heldout.course.settings import load_course
 
 
@@ -30,7 +30,14 @@ def course(root):
 
 @pytest.fixture
 def gradebook(course):
-    with open_gradebook(course) as opened:
+    """As nbgrader's own tools open it."""
+    with nbgraders_gradebook(course.root) as opened:
+        yield opened
+
+
+@pytest.fixture
+def book(course):
+    with course.open_gradebook() as opened:
         yield opened
 
 

@@ -6,11 +6,9 @@ from contextlib import closing
 import pytest
 from support.browsing import HOSTILE_HTML
 from support.building import heldout
+from support.courses import gradebook as nbgraders_gradebook
 from support.reviewed_course import BODIES, NAME
 from support.reviewing import Server
-
-from heldout.course.gradebook import open_gradebook
-from heldout.course.settings import load_course
 
 
 @pytest.fixture
@@ -51,7 +49,7 @@ def report_says(server, student, words):
 
 
 def manual_scores(server, grade_id):
-    with open_gradebook(load_course(server.root)) as gradebook:
+    with nbgraders_gradebook(server.root) as gradebook:
         return [gradebook.find_grade(grade_id, "hw", NAME, who).manual_score for who in BODIES]
 
 

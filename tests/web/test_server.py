@@ -11,12 +11,11 @@ from support.building import heldout, submit
 from support.reviewed_course import BODIES, NAME, lesson
 from support.reviewing import Client, Server
 
-from heldout.commands.reporting import reports_are_current
-from heldout.course.marks import read_marks
+from heldout.commands.review import run
+from heldout.course.feedback import stale_reports
+from heldout.course.status import read_status
+from heldout.course.sweeper import Sweeper
 from heldout.model.errors import HeldoutError, UsageError
-from heldout.web.keeper import ReportKeeper
-from heldout.web.server import run
-from heldout.web.watching import Ledger, Settings
 
 HOME = f"assignments/{NAME}/"
 
@@ -37,7 +36,7 @@ def student_page(client, student):
 
 def test_the_overview_names_the_mistakes_and_what_needs_a_person(client):
     page = client.page(HOME)
-    assert text(page.select_one(".tiles .card")) == "Graded 4 of 5"
+    assert text(page.select_one(".tiles .card")) == "Graded 0 of 5 4 not fully marked, 1 not graded"
     assert "2 You did not divide by the count." in text(page)
     queue = text(page.select_one("#queue"))
     assert "Not graded: 1 student-05" in queue
@@ -115,7 +114,7 @@ def test_a_bad_prefix_or_a_taken_port_is_explained(root, monkeypatch):
         run(own.getsockname()[1], "")
 
 
-def test_marks_survive_a_kill_and_reports_catch_up(root, course, gradebook):
+def test_marks_survive_a_kill_and_reports_catch_up(root, course, gradebook, book):
     reports = {path: path.read_bytes() for path in root.glob("feedback/*/*/hw.html")}
     with Server(root) as first:
         client = Client(first)
@@ -125,12 +124,15 @@ def test_marks_survive_a_kill_and_reports_catch_up(root, course, gradebook):
     # As if the kill had come before any was rewritten.
     for path, content in reports.items():
         path.write_bytes(content)
-    marks = read_marks(gradebook, course, NAME)
-    assert [who for who in marks if marks[who].earned == 3] == ["student-02", "student-03"]
+    status = read_status(course, book, NAME)
+    assert [marks.student for marks in status.scored if marks.earned == 3] == [
+        "student-02",
+        "student-03",
+    ]
 
     with Server(root) as second:
         for _ in range(600):
-            if all(reports_are_current(course, one) for one in marks.values()):
+            if not stale_reports(course, status):
                 break
             time.sleep(0.1)
         assert "Nearly." in (root / "feedback/student-02/week1/hw.html").read_text("utf-8")
@@ -161,37 +163,37 @@ def test_a_resubmission_is_seen_without_a_restart(root):
 
 
 def test_an_edited_due_date_and_a_formgrader_comment_reach_the_reports(
-    root, gradebook, monkeypatch
+    root, course, book, monkeypatch
 ):
     monkeypatch.chdir(root)
     report = root / "feedback/student-01/week1/hw.html"
-    keeper = ReportKeeper(Ledger(Settings(), gradebook))
-    asyncio.run(keeper.catch_up())
+    sweeper = Sweeper(course, book, print)
+    asyncio.run(sweeper.sweep())
 
     (root / "submitted/student-01/week1/timestamp.txt").write_text("2027-03-06 12:00 UTC")
     with (root / "nbgrader_config.py").open("a") as config:
         config.write('c.Heldout.due_dates = {"week1": "2027-03-05 23:59"}\n')
         config.write('c.Heldout.timezone = "UTC"\nc.Heldout.late_percent_per_day = 10\n')
-    asyncio.run(keeper.catch_up())
+    asyncio.run(sweeper.sweep())
     assert "1 day late costs 10%" in report.read_text("utf-8")
 
     with closing(sqlite3.connect(root / "gradebook.db")) as other, other:
         other.execute("UPDATE comment SET manual_comment = 'From elsewhere.'")
-    asyncio.run(keeper.catch_up())
+    asyncio.run(sweeper.sweep())
     assert "From elsewhere." in report.read_text("utf-8")
 
 
-def test_a_report_that_cannot_be_written_is_told_and_tried_again(root, gradebook, monkeypatch):
+def test_a_report_that_cannot_be_written_is_told_and_tried_again(root, course, book, monkeypatch):
     monkeypatch.chdir(root)
     shutil.rmtree(root / "feedback")
     (root / "feedback").mkdir()
     (root / "feedback/student-02").write_text("in the way")
-    keeper = ReportKeeper(Ledger(Settings(), gradebook))
-    asyncio.run(keeper.catch_up())
-    assert "student-02" in keeper.problem
+    sweeper = Sweeper(course, book, print)
+    asyncio.run(sweeper.sweep())
+    assert "student-02" in sweeper.problem
     assert len(list(root.glob("feedback/*/*/hw.html"))) == 4
 
     (root / "feedback/student-02").unlink()
-    asyncio.run(keeper.catch_up())
-    assert not keeper.problem
+    asyncio.run(sweeper.sweep())
+    assert not sweeper.problem
     assert len(list(root.glob("feedback/*/*/hw.html"))) == 5

@@ -1,10 +1,13 @@
 """Writing to the terminal, where students' text must stay text."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from textwrap import fill
 from typing import TypeVar
 
-from heldout.model.text import printable
+from heldout.model.marks import Question
+from heldout.model.people import Person, describe
+from heldout.model.text import count, printable
 
 T = TypeVar("T")
 
@@ -23,6 +26,36 @@ def say_table(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:
     for row in rows:
         cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         say(indent + "  ".join(cells).rstrip())
+
+
+def say_section(heading: str, rows: Sequence[Sequence[str]]) -> None:
+    if rows:
+        say(f"\n{heading}")
+        say_table(rows)
+
+
+def say_list(title: str, lines: Sequence[str]) -> None:
+    if lines:
+        say(f"{title} ({len(lines)}):")
+        for line in lines:
+            say(f"  {' '.join(line.split())}")
+
+
+def say_students(title: str, students: Sequence[str], people: Mapping[str, Person]) -> None:
+    """Many go side by side, by id alone."""
+    if len(students) <= 20:
+        say_list(title, [describe(student, people) for student in students])
+    else:
+        say(f"{title} ({len(students)}):")
+        text = ", ".join(students)
+        say(fill(text, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
+
+
+def say_retired(retired: Mapping[Question, int]) -> None:
+    say_section(
+        "Manual marks and comments set aside, until a cell with that id is in the source again",
+        [(": ".join(question), count(amount, "student")) for question, amount in retired.items()],
+    )
 
 
 def progress(items: Iterable[T], total: int, label: str) -> Iterator[T]:

@@ -3,45 +3,39 @@
 from heldout.commands.terminal import say
 from heldout.course.assignment import load_assignment
 from heldout.course.settings import Course, load_course
-from heldout.model.errors import HeldoutError
+from heldout.model.assignment import Assignment
 from heldout.model.text import count
 from heldout.sandbox.confine import confinement_problem
 from heldout.sandbox.launcher import Launcher
 
 
 def run(name: str | None) -> int:
-    course = load_course()
-    names = [name] if name else course.assignment_names()
-    if not names:
-        raise HeldoutError(f"{course.source} holds no assignment. `heldout new NAME` adds one.")
-    verified = [verify(course, name) for name in names]
-    return 0 if all(verified) else 1
+    course, results = load_course(), []
+    for one in course.choose(name):
+        with Launcher() as launcher:
+            results.append(say_proof(course, load(course, one), launcher))
+    return 0 if all(results) else 1
 
 
-def verify(course: Course, name: str) -> bool:
+def load(course: Course, name: str) -> Assignment:
+    """The instructor's own code may run unconfined where it has to."""
+    return load_assignment(course, name, confined=confinement_problem() is None)
+
+
+def say_proof(course: Course, assignment: Assignment, launcher: Launcher) -> bool:
     """Prints what holds as it is proved, then what does not."""
-    with Launcher() as launcher:
-        from heldout.course.rubrics import starting_rubrics
-        from heldout.grading.grader import Grader
-        from heldout.grading.proof import prove
+    # nbgrader loads while the launcher warms up.
+    from heldout.course.release import verify
 
-        assignment = load_assignment(course, name, confined=confinement_problem() is None)
-        cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
-        starting_rubrics(course, name, {c.grade_id: c.points for c in cells if c.is_manual})
-        say(f"Verifying {name}")
-        problems, notes = [], []
-        with Grader(assignment, launcher) as grader:
-            for finding in prove(grader):
-                if finding.is_note:
-                    notes.append(finding.text)
-                elif finding.holds:
-                    say(f"  ok    {finding.text}")
-                else:
-                    problems.append(finding.text)
-    if assignment.graders and "exporter_class" not in course.config.get("Autograde", {}):
-        notes.append(
-            "`nbgrader autograde` would pass over the graders. `heldout init .` fixes that."
-        )
+    name, problems, notes = assignment.name, [], []
+    say(f"Verifying {name}")
+    for finding in verify(course, assignment, launcher):
+        if finding.is_note:
+            notes.append(finding.text)
+        elif finding.holds:
+            say(f"  ok    {finding.text}")
+        else:
+            problems.append(finding.text)
     for note in notes:
         say(f"  note  {note}")
     for problem in problems:

@@ -1,17 +1,24 @@
-"""Reading an assignment from `source/` and `graders/`."""
+"""Reading an assignment from `source/` and `graders/`, and telling when it has changed."""
 
-import os
-from fnmatch import fnmatch
 from pathlib import Path
 
-from heldout.course.settings import CONFIG_FILE, Course
-from heldout.model.assignment import Assignment, Files, Sandbox, SourceNotebook
-from heldout.model.errors import HeldoutError
+import msgspec
+from msgspec.structs import replace
+from traitlets.config.loader import LazyConfigValue
 
+from heldout.course.settings import CONFIG_FILE, Course, read_limits, seconds_for
+from heldout.model.assignment import Assignment, Files, Json, Sandbox, SourceNotebook
+from heldout.model.errors import HeldoutError
+from heldout.model.trees import any_of, digest, read_tree, signature
+from heldout.notebooks.reading import grade_id_of, nbgrader_metadata, parse_notebook
+
+RUBRICS_FILE = "rubrics.toml"
+# The settings of nbgrader's that shape a notebook.
+SHAPING = ("ClearSolutions", "ClearHiddenTests", "ClearMarkScheme", "InstantiateTests")
 # Editors and tools leave these beside a notebook, with its solutions in them.
 _LEFTOVERS = [
-    *("*.ipynb*", ".virtual_documents", ".git", ".DS_Store", "__pycache__", ".*_cache"),
-    *(".hypothesis", "*~", "#*#", ".#*", ".*.sw?", "*.bak", "*.orig"),
+    *("*.ipynb*", ".virtual_documents", ".*_cache", ".hypothesis"),
+    *("*~", "#*#", ".#*", ".*.sw?", "*.bak", "*.orig"),
 ]
 
 
@@ -19,40 +26,80 @@ def load_assignment(
     course: Course, name: str, *, confined: bool = True, compile: bool = True
 ) -> Assignment:
     """Without `compile`, the students' text comes from `release/` and nbgrader is not imported."""
-    course.require_assignment(name)
-    editable = course.setting("Autograde.exclude_overwriting", dict[str, list[str]], {})
-    return Assignment(
+    course.choose(name)
+    paths = source_notebooks(course, name)
+    assignment = Assignment(
         name=name,
-        notebooks=tuple(
-            _load_notebook(course, name, path, compile) for path in source_notebooks(course, name)
-        ),
+        notebooks=tuple(_load_notebook(course, name, path, compile) for path in paths),
         files=source_files(course, name),
-        editable_files=tuple(Path(path).as_posix() for path in editable.get(name, [])),
+        editable_files=tuple(Path(path).as_posix() for path in course.editable.get(name, [])),
         graders=grader_files(course, name),
         limits=course.limits,
         sandbox=Sandbox(confined, _private_paths(course), _readable_paths(course)),
     )
+    return _with_own_timeouts(course, assignment, paths) if course.timeout_func else assignment
 
 
 def source_notebooks(course: Course, name: str) -> list[Path]:
     paths = course.folder(course.source, name).glob("[!.]*.ipynb")
-    return sorted(path for path in paths if not _matches(path.name, course.ignore))
+    return sorted(path for path in paths if not any_of(*course.ignore).match(path.name))
 
 
 def source_files(course: Course, name: str) -> Files:
-    return _read_tree(course.folder(course.source, name), [*course.ignore, *_LEFTOVERS])
+    return read_tree(course.folder(course.source, name), [*course.ignore, *_LEFTOVERS])
 
 
 def grader_files(course: Course, name: str) -> Files:
-    own = _read_tree(course.graders / name, _LEFTOVERS)
+    own = read_tree(course.graders / name, _LEFTOVERS)
     files = {f"{name}/{path}": data for path, data in own.items()}
     if files and (shared := course.graders / "conftest.py").is_file():
         files[shared.name] = shared.read_bytes()
     return files
 
 
+def source_key(course: Course, name: str) -> str:
+    """A digest of all in the course that the marks depend on. It holds no path and no output."""
+    places = [
+        course.folder(course.source, name),
+        course.graders / name,
+        course.graders / "conftest.py",
+        *course.included.values(),
+    ]
+    changed = [signature(place, follow_links=True) for place in places]
+    return course.memory.recall(("source", name), changed, lambda: _source_key(course, name))
+
+
+def _source_key(course: Course, name: str) -> str:
+    def essence(cell: Json) -> object:
+        text = cell["cell_type"], cell["source"], cell.get("attachments") or None
+        return *text, nbgrader_metadata(cell), cell["metadata"].get("tags"), _timeout(course, cell)
+
+    def spell(value: object) -> str:
+        if isinstance(value, LazyConfigValue):
+            return repr(value)
+        return getattr(value, "__qualname__", type(value).__qualname__)
+
+    try:
+        paths = source_notebooks(course, name)
+        notebooks = {path.name: list(map(essence, _cells(path))) for path in paths}
+    except HeldoutError:
+        # Grading will say what is wrong with it.
+        return ""
+    graders = grader_files(course, name)
+    graders.pop(f"{name}/{RUBRICS_FILE}", None)
+    included = [path.read_bytes() for path in course.included.values() if path.is_file()]
+    sections = [course.config.get(section) or {} for section in (*SHAPING, "GenerateAssignment")]
+    settings = sections, course.limits, course.editable.get(name), course.readable
+    plain = msgspec.json.encode((notebooks, settings), enc_hook=spell, order="sorted")
+    return digest(plain, source_files(course, name), graders, included)
+
+
+def _cells(path: Path) -> list[Json]:
+    cells: list[Json] = parse_notebook(path.read_bytes(), str(path))["cells"]
+    return cells
+
+
 def _load_notebook(course: Course, name: str, path: Path, compile: bool) -> SourceNotebook:
-    from heldout.notebooks.reading import parse_notebook
     from heldout.notebooks.source import build_source, read_source
 
     if compile:
@@ -67,21 +114,40 @@ def _load_notebook(course: Course, name: str, path: Path, compile: bool) -> Sour
     return read_source(path, parse_notebook(released.read_bytes(), str(released)))
 
 
-def _read_tree(folder: Path, ignore: list[str]) -> Files:
-    files = {}
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not _matches(name, ignore)]
-        for path in (Path(parent, name) for name in names if not _matches(name, ignore)):
-            files[path.relative_to(folder).as_posix()] = path.read_bytes()
-    return dict(sorted(files.items()))
+def _timeout(course: Course, cell: Json) -> float | None:
+    if course.timeout_func is None or cell["cell_type"] != "code":
+        return None
+    from nbformat import from_dict
+
+    try:
+        return float(course.timeout_func(from_dict(cell)) or 0)
+    except Exception as error:
+        raise HeldoutError(f"{CONFIG_FILE}: c.Execute.timeout_func fails with {error!r}.") from None
 
 
-def _matches(name: str, patterns: list[str]) -> bool:
-    return any(fnmatch(name, pattern) for pattern in patterns)
+def _with_own_timeouts(course: Course, assignment: Assignment, paths: list[Path]) -> Assignment:
+    """The function sees the instructor's cells, so no student can ask it for more time."""
+    timeouts = {
+        (path.stem, grade_id_of(cell) or cell["source"]): _timeout(course, cell)
+        for path in paths
+        for cell in _cells(path)
+        if cell["cell_type"] == "code"
+    }
+    usual = _timeout(course, {"cell_type": "code", "source": "", "metadata": {}})
+    limits = read_limits(course.config, [usual, *timeouts.values()])
+
+    def timed(notebook: SourceNotebook) -> SourceNotebook:
+        cells = []
+        for cell in notebook.cells:
+            timeout = timeouts.get((notebook.name, cell.grade_id or cell.source), usual)
+            cells.append(replace(cell, seconds=seconds_for(timeout, limits.submission_seconds)))
+        return replace(notebook, cells=tuple(cells))
+
+    return replace(assignment, notebooks=tuple(map(timed, assignment.notebooks)), limits=limits)
 
 
 def _readable_paths(course: Course) -> tuple[str, ...]:
-    paths = [course.root / path for path in course.setting("Heldout.readable", list[str], [])]
+    paths = [course.root / path for path in course.readable]
     for path in paths:
         if not path.exists():
             raise HeldoutError(f"{CONFIG_FILE}: c.Heldout.readable names {path}, which is missing.")
@@ -89,9 +155,8 @@ def _readable_paths(course: Course) -> tuple[str, ...]:
 
 
 def _private_paths(course: Course) -> tuple[str, ...]:
-    exchange = course.setting("Exchange.root", str, "/usr/local/share/nbgrader/exchange")
     steps = (course.source, course.graders, course.submitted, course.autograded, course.feedback)
-    paths = [course.root, *steps, course.release, course.root / exchange]
+    paths = [course.root, *steps, course.release, course.exchange]
     if database := course.database_file:
         paths += [Path(f"{database}{suffix}") for suffix in ("", "-journal", "-wal")]
     # These can hold a database password.

@@ -1,131 +1,120 @@
-"""Putting the latest attempt in `submitted/`, and the earlier ones where grading never looks."""
+"""Reading what a student handed in. The folder is untrusted."""
 
-import shutil
-from enum import StrEnum
+import os
+from datetime import datetime
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from heldout.course.digests import digest
-from heldout.course.files import replace, replacing
-from heldout.course.gradebook import Gradebook
-from heldout.course.lms_tables import COLLECTED, put_rows, read_rows
-from heldout.course.locking import state_file
 from heldout.course.settings import Course
-from heldout.course.submissions import RECEIPTS, TIMESTAMP
-from heldout.model.assignment import Files
-from heldout.model.errors import HeldoutError
+from heldout.model.assignment import Files, Submission
+from heldout.model.errors import NotGraded
+from heldout.model.text import printable, shorten
+from heldout.model.trees import TreeTooLarge, any_of, digest, signature, walk
+
+TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"
+# The exchange adds these, and needs them beside a report to return it.
+RECEIPTS = (TIMESTAMP, SECRET)
+MAX_ENTRIES = 10_000
+MAX_NOTES = 20
+_MAX_RECEIPT_BYTES = 1_000
 
 
-class Receipt(Struct, frozen=True):
-    """What the LMS said of an attempt. The fields are those of `heldout_collected`."""
+class Attempt(Struct, frozen=True):
+    """What is known of one handing in, without its files."""
 
-    digest: str
-    sequence: str = ""
-    timestamp: str = ""
-    late: bool | None = None
+    # A digest of all but the receipts, so that a corrected time is not new work.
+    work: str
+    receipts: Files = {}
+    # The names of the notebooks at the top of the folder.
+    notebooks: tuple[str, ...] = ()
+    # Why it could not be read.
+    refusal: str = ""
 
-    def follows(self, other: "Receipt") -> bool:
-        """Times and upload numbers start with different letters, and do not compare."""
-        return self.sequence[:1] == other.sequence[:1] and self.sequence > other.sequence
+    @property
+    def timestamp(self) -> str:
+        text = self.receipts.get(TIMESTAMP, b"").decode("utf-8-sig", errors="replace")
+        return shorten(text.strip(), 80)
 
+    def nbgrader_time(self) -> datetime | None:
+        """nbgrader misreads some zones, but Formgrader compares its reading with the gradebook."""
+        if not self.timestamp:
+            return None
+        from nbgrader.utils import parse_utc
 
-class Change(StrEnum):
-    NEW = "new"
-    REPLACED = "handed in again"
-    RETIMED = "with a new time"
-    NONE = "unchanged"
-    OLDER = "older than what was collected before"
-
-
-def earlier_attempts(course: Course, name: str) -> Path:
-    return state_file(course, "attempts") / name
-
-
-def content_digest(files: Files) -> str:
-    return digest(*(part for path in sorted(files) for part in (path, files[path])))
-
-
-def without_receipts(files: Files) -> Files:
-    """Renames a student's own timestamp.txt, which must not set the time."""
-    return {
-        f"handed-in-{path}" if path.lower().partition("/")[0] in RECEIPTS else path: data
-        for path, data in files.items()
-    }
+        try:
+            time: datetime = parse_utc(self.timestamp)
+        except (ValueError, OverflowError):
+            return None
+        return time
 
 
-def read_receipts(gradebook: Gradebook, name: str) -> dict[str, Receipt]:
-    rows = read_rows(gradebook, COLLECTED, assignment=name)
-    return {row.student: Receipt(row.digest, row.sequence, row.timestamp, row.late) for row in rows}
+def latest_attempt(course: Course, name: str, student: str) -> Attempt:
+    folder = course.folder(course.submitted, name, student)
+    return course.memory.recall(
+        folder, signature(folder), lambda: read_attempt(course, name, student)[0]
+    )
 
 
-class Shelf:
-    """One assignment's attempts."""
-
-    def __init__(self, gradebook: Gradebook, course: Course, name: str) -> None:
-        self.course, self.name = course, name
-        self._stored = read_receipts(gradebook, name)
-        self._receipts = dict(self._stored)
-
-    def keep_earlier(self, student: str, files: Files, receipt: Receipt) -> None:
-        folder = self._earlier(student, receipt.digest)
-        if not folder.exists():
-            replace(self.course, folder, _stamped(files, receipt))
-
-    def put_latest(self, student: str, files: Files, receipt: Receipt) -> Change:
-        folder = self.course.folder(self.course.submitted, self.name, student)
-        if folder.is_symlink() or (
-            folder.parent != self.course.submitted and folder.parent.is_symlink()
-        ):
-            raise HeldoutError(f"{folder} is a link: remove it")
-        if not folder.exists():
-            replace(self.course, folder, _stamped(files, receipt))
-            self._receipts[student] = receipt
-            return Change.NEW
-        old = self._receipts.get(student, Receipt(""))
-        # Going by the receipt first leaves alone whatever staff have mended in the folder.
-        present = old.digest if old.digest == receipt.digest else _folder_digest(folder)
-        if present == receipt.digest:
-            return self._retime(student, folder, old, receipt)
-        seen = self._earlier(student, receipt.digest).exists()
-        if old.follows(receipt) or (seen and not receipt.follows(old)):
-            self.keep_earlier(student, files, receipt)
-            return Change.OLDER
-        with replacing(self.course, folder, _stamped(files, receipt)):
-            earlier = self._earlier(student, present)
-            shutil.rmtree(earlier, ignore_errors=True)
-            earlier.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(folder, earlier)
-        self._receipts[student] = receipt
-        return Change.REPLACED
-
-    def save(self, gradebook: Gradebook) -> None:
-        """The caller commits."""
-        rows = [
-            {"assignment": self.name, "student": student, **structs.asdict(receipt)}
-            for student, receipt in self._receipts.items()
-            if receipt != self._stored.get(student)
-        ]
-        put_rows(gradebook, COLLECTED, rows)
-
-    def _retime(self, student: str, folder: Path, old: Receipt, receipt: Receipt) -> Change:
-        if old.follows(receipt) or (old.sequence and not receipt.sequence):
-            return Change.NONE
-        self._receipts[student] = receipt
-        if receipt.timestamp in ("", old.timestamp):
-            return Change.NONE
-        replace(self.course, folder, _stamped({}, receipt), remove=TIMESTAMP)
-        return Change.RETIMED
-
-    def _earlier(self, student: str, content: str) -> Path:
-        return earlier_attempts(self.course, self.name) / student / content[:12]
+def read_attempt(course: Course, name: str, student: str) -> tuple[Attempt, Submission]:
+    try:
+        submission = read_submission(course, name, student)
+    except NotGraded as refusal:
+        return Attempt(digest(str(refusal)), refusal=str(refusal)), Submission(student, {})
+    work = {path: data for path, data in submission.files.items() if path not in RECEIPTS}
+    attempt = Attempt(
+        work=digest(list(work), submission.notes, *work.values()),
+        receipts=receipts_in(submission.files),
+        notebooks=tuple(path for path in work if path.endswith(".ipynb") and "/" not in path),
+    )
+    return attempt, submission
 
 
-def _stamped(files: Files, receipt: Receipt) -> Files:
-    return files | ({TIMESTAMP: receipt.timestamp.encode()} if receipt.timestamp else {})
+def receipts_in(files: Files) -> Files:
+    return {name: files[name][:_MAX_RECEIPT_BYTES] for name in RECEIPTS if name in files}
 
 
-def _folder_digest(folder: Path) -> str:
-    paths = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
-    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-    return content_digest({path: data for path, data in files.items() if path not in RECEIPTS})
+def is_linked(course: Course, folder: Path) -> bool:
+    """Whether a student's folder is a link, or lies in one of the student's own."""
+    return folder.is_symlink() or (folder.parent != course.submitted and folder.parent.is_symlink())
+
+
+def read_submission(course: Course, name: str, student: str) -> Submission:
+    """Raises NotGraded for a folder that is past a limit or cannot be read."""
+    folder = course.folder(course.submitted, name, student)
+    if is_linked(course, folder):
+        raise NotGraded("The submission's folder is a link. Hand in the files themselves.")
+    included = any_of(*RECEIPTS, "*.[iI][pP][yY][nN][bB]", *course.include)
+    largest, room = course.max_file_bytes, course.limits.scratch_mb * 2**20
+    files: Files = {}
+    notes = []
+    try:
+        for path, entry in walk(folder, course.ignore, most=MAX_ENTRIES):
+            size = entry.stat(follow_symlinks=False).st_size
+            if printable(path) != path:
+                notes.append(f"{printable(path)} was left out: its name is not readable text.")
+            elif not entry.is_file(follow_symlinks=False):
+                notes.append(f"{path} was left out: it is a link or a device, not a file.")
+            elif not included.match(entry.name):
+                continue
+            elif largest and size > largest:
+                notes.append(f"{path} was left out: it is over the limit of {largest / 1e6:g} MB.")
+            elif (room := room - size) < 0:
+                limit = course.limits.scratch_mb
+                raise NotGraded(f"The submitted files come to more than the limit of {limit} MB.")
+            else:
+                with open(entry.path, "rb", opener=_open_plainly) as file:
+                    files[path] = file.read(size)
+    except TreeTooLarge as error:
+        raise NotGraded(f"The submission {error}.") from None
+    except OSError as error:
+        what = Path(error.filename or folder).name
+        raise NotGraded(printable(f"{what} cannot be read: {error.strerror}.")) from error
+    if len(notes) > MAX_NOTES:
+        notes[MAX_NOTES:] = [f"{len(notes) - MAX_NOTES} more files were left out."]
+    return Submission(student, files, tuple(notes))
+
+
+def _open_plainly(path: str, flags: int) -> int:
+    """In case the file has become a link or a pipe since it was listed."""
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))

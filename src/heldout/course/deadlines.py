@@ -41,12 +41,10 @@ class Policy(Struct, frozen=True):
         """Due at the later of the LMS's date for them, and the course's with their extension."""
         if self.due is None:
             return self
-        dues = [self.deadline(extension_days)]
-        if lms_due:
-            try:
-                dues.append(read_time(lms_due, self.zone))
-            except ValueError as error:
-                raise HeldoutError(f"The due date from Moodle: {error}") from None
+        dues = [
+            self.deadline(extension_days),
+            *([read_time(lms_due, self.zone)] if lms_due else []),
+        ]
         return structs.replace(self, due=max(dues).astimezone(self.due.tzinfo))
 
     def timestamp(self, time: datetime) -> str:
@@ -60,12 +58,12 @@ class Policy(Struct, frozen=True):
         assert self.due is not None
         return (self.due + extra_days * DAY if extra_days else self.due).astimezone(UTC)
 
-    def lateness(self, handed_in: datetime, extension_days: float = 0) -> Lateness:
+    def lateness(self, handed_in: datetime) -> Lateness:
         if self.due is None:
             return Lateness()
         counted = handed_in.astimezone(UTC) - self.grace
-        days = max(0, (counted - self.deadline(extension_days)) // DAY - 1)
-        while counted > self.deadline(extension_days + days):
+        days = max(0, (counted - self.deadline()) // DAY - 1)
+        while counted > self.deadline(days):
             days += 1
         return Lateness(days=days, share=min(1, days * self.percent_per_day / 100))
 

@@ -1,33 +1,43 @@
 """A submission's results in `autograded/`: its executed notebooks, and one file for the rest."""
 
-import msgspec
-from msgspec.structs import replace
+from pathlib import Path
 
-from heldout.course.digests import digest
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from heldout.course.attempts import RECEIPTS, receipts_in
 from heldout.course.settings import Course
-from heldout.course.submissions import RECEIPTS
 from heldout.model.assignment import Files, Submission
 from heldout.model.errors import HeldoutError
 from heldout.model.results import FORMAT_VERSION, Result
+from heldout.model.trees import digest, signature
 
 RESULTS_FILE = "heldout.json"
 # Formgrader shows the pictures of a written answer from this folder.
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif")
 
 
-class _Version(msgspec.Struct):
+class _Header(Struct):
     format: int
+    # Of the executed notebooks, to tell when another program has replaced one.
+    sizes: dict[str, int] = {}
 
 
-def result_files(result: Result, submission: Submission, fingerprint: str) -> Files:
-    """What its folder holds. The results file is last, so it vouches for the others."""
+class ResultsFolder(Struct, frozen=True):
+    # Without its executed notebooks. None where any of it is missing or damaged.
+    result: Result | None = None
+    # The digest of the results file.
+    stamp: str = ""
+    receipts: Files = {}
+
+
+def result_files(result: Result, submission: Submission) -> Files:
     files = {path: data for path, data in submission.files.items() if _is_kept(path)}
-    for notebook in result.notebooks:
-        if notebook.notebook is not None:
-            files[f"{notebook.name}.ipynb"] = _encode(notebook.notebook)
+    executed = {f"{nb.name}.ipynb": _encode(nb.notebook) for nb in result.notebooks if nb.notebook}
     bare = replace(result, notebooks=tuple(replace(nb, notebook=None) for nb in result.notebooks))
-    files[RESULTS_FILE] = _encode({**msgspec.structs.asdict(bare), "fingerprint": fingerprint})
-    return files
+    sizes = {name: len(data) for name, data in executed.items()}
+    return files | executed | {RESULTS_FILE: _encode(asdict(bare) | {"sizes": sizes})}
 
 
 def _is_kept(path: str) -> bool:
@@ -41,47 +51,45 @@ def _encode(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
 
 
-def read_stamp(course: Course, name: str, student: str) -> str | None:
-    """The digest of the results file. The gradebook holds the same when the two agree."""
-    try:
-        return digest((course.folder(course.autograded, name, student) / RESULTS_FILE).read_bytes())
-    except FileNotFoundError:
-        return None
-
-
-def is_intact(course: Course, result: Result, stamp: str) -> bool:
-    """Whether its folder is whole, and holds the results file that the gradebook knows."""
-    folder = course.folder(course.autograded, result.assignment, result.student)
-    return read_stamp(course, result.assignment, result.student) == stamp and all(
-        nb.not_graded or (folder / f"{nb.name}.ipynb").exists() for nb in result.notebooks
-    )
-
-
-def read_result(
-    course: Course, name: str, student: str, *, notebooks: bool = True
-) -> Result | None:
-    """None where it is missing or damaged: `heldout grade` then makes it again.
-
-    It is much faster without the executed `notebooks`.
-    """
+def read_results_folder(course: Course, name: str, student: str) -> ResultsFolder:
     folder = course.folder(course.autograded, name, student)
+    return course.memory.recall(folder, signature(folder), lambda: _read_folder(folder))
+
+
+def _read_folder(folder: Path) -> ResultsFolder:
     try:
         data = (folder / RESULTS_FILE).read_bytes()
-        version = msgspec.json.decode(data, type=_Version).format
-        if version > FORMAT_VERSION:
+        header = msgspec.json.decode(data, type=_Header)
+        if header.format > FORMAT_VERSION:
             raise HeldoutError(
-                f"{folder / RESULTS_FILE} was written by a newer heldout (format {version}; this "
-                f"one reads up to {FORMAT_VERSION}). Upgrade heldout."
+                f"{folder / RESULTS_FILE} was written by a newer heldout (format {header.format}; "
+                f"this one reads up to {FORMAT_VERSION}). Upgrade heldout."
             )
         result = msgspec.json.decode(data, type=Result)
-        if not notebooks:
-            return result
-        whole = (
-            replace(nb, notebook=msgspec.json.decode((folder / f"{nb.name}.ipynb").read_bytes()))
-            if nb.not_graded is None
-            else nb
-            for nb in result.notebooks
-        )
-        return replace(result, notebooks=tuple(whole))
-    except (FileNotFoundError, msgspec.DecodeError):
+        for file in (f"{nb.name}.ipynb" for nb in result.notebooks if not nb.not_graded):
+            size = (folder / file).stat().st_size
+            if header.sizes.get(file, size) != size:
+                return ResultsFolder()
+        present = {
+            name: (folder / name).read_bytes() for name in RECEIPTS if (folder / name).exists()
+        }
+    except (OSError, msgspec.DecodeError):
+        return ResultsFolder()
+    return ResultsFolder(result, digest(data), receipts_in(present))
+
+
+def read_result(course: Course, name: str, student: str) -> Result | None:
+    """With its executed notebooks. None where it is missing or damaged."""
+    folder = course.folder(course.autograded, name, student)
+    if (result := read_results_folder(course, name, student).result) is None:
         return None
+    notebooks = []
+    for notebook in result.notebooks:
+        try:
+            data = (
+                b"null" if notebook.not_graded else (folder / f"{notebook.name}.ipynb").read_bytes()
+            )
+            notebooks.append(replace(notebook, notebook=msgspec.json.decode(data)))
+        except (OSError, msgspec.DecodeError):
+            return None
+    return replace(result, notebooks=tuple(notebooks))

@@ -6,11 +6,15 @@ import glob
 import os
 import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 import msgspec
+from filelock import FileLock, Timeout
 from jupyter_core.paths import jupyter_config_path
 from traitlets.config.loader import (
     Config,
@@ -20,10 +24,13 @@ from traitlets.config.loader import (
 )
 
 from heldout.course import deadlines
-from heldout.model.assignment import Limits
+from heldout.model.assignment import Files, Limits
 from heldout.model.errors import HeldoutError, UsageError
+from heldout.model.trees import Memory, replacing
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from heldout.gradebook.database import Gradebook
+
 
 CONFIG_FILE = "nbgrader_config.py"
 # What `heldout init` adds to a course's config file.
@@ -34,6 +41,15 @@ c.Autograde.exporter_class = "heldout.hooks.autograde.GradeWithHeldout"
 c.GenerateFeedback.exporter_class = "heldout.hooks.feedback.HeldoutReport"
 """
 _SQLITE = "sqlite:///"
+# Where a cell's time limit is set. The last wins.
+_EXECUTORS = ("NotebookClient", "ExecutePreprocessor", "Execute")
+_INCLUDED = {
+    "IncludeHeaderFooter.header": "",
+    "IncludeHeaderFooter.footer": "",
+    "InstantiateTests.autotest_filename": "autotests.yml",
+}
+# Windows takes a backslash for a slash. Elsewhere it is part of logins such as CAMPUS\kim.
+_NAME = re.compile(rf"(?!\.)[^/{re.escape(os.sep)}\x00-\x1f\ud800-\udfff]{{1,128}}")
 
 
 @dataclass(frozen=True)
@@ -45,50 +61,111 @@ class Course:
     autograded: Path
     feedback: Path
     graders: Path
-    db_url: str
-    course_id: str
-    limits: Limits
-    config: Config
-    config_files: list[Path]
+    exchange: Path
     structure: str
+    db_url: str
+    # The gradebook, unless it is on a database server.
+    database_file: Path | None
+    course_id: str
+    excluded_students: list[str]
+    is_group_shared: bool
     # Patterns of file names.
     ignore: list[str]
     include: list[str]
-
-    @property
-    def database_file(self) -> Path | None:
-        """The gradebook, unless it is on a database server."""
-        if not self.db_url.startswith(_SQLITE):
-            return None
-        return Path(self.db_url.removeprefix(_SQLITE).partition("?")[0])
-
-    def setting(self, name: str, kind: type[T], default: T) -> T:
-        """The value of a setting such as `"Heldout.cell_seconds"`, checked to be of that kind."""
-        value: T = _setting(self.config, name, kind, default)
-        return value
+    max_file_bytes: int
+    # By assignment, the files that a student's own copy replaces.
+    editable: dict[str, list[str]]
+    readable: list[str]
+    safe_to_release: list[str]
+    limits: Limits
+    timeout_func: Callable[[Any], float | None] | None
+    exchange_zone: str
+    # By setting: the header, the footer and the templates of generated tests.
+    included: dict[str, Path]
+    # For nbgrader's own steps.
+    config: Config
+    config_files: list[Path]
+    memory: Memory = field(default_factory=Memory, compare=False)
 
     def folder(self, step: Path, name: str, student: str | None = None) -> Path:
         """An assignment's folder under `source` or `release`, or a student's under the others."""
         check_name(name, "an assignment's name")
         if student is not None:
             check_name(student, "a student id")
-        return Path(self._format(step, name, student or "."))
+        place = step, name, student or "."
+        return self.memory.recall(place, None, lambda: Path(self._format(*place)))
 
     def assignment_names(self) -> list[str]:
-        names = self._matching(self._format(self.source, "\0", "."))
+        names = filter(_NAME.fullmatch, self._matching(self._format(self.source, "\0", ".")))
         return [name for name in names if any(self.folder(self.source, name).glob("*.ipynb"))]
+
+    def choose(self, name: str | None) -> list[str]:
+        """That assignment, or with no name all of them."""
+        names = self.assignment_names()
+        if name in names or (names and name is None):
+            return [name] if name else names
+        which = "no assignments" if name is None else f"no assignment called {name!r}"
+        way = f"It has: {', '.join(names)}." if names else "Add one with `heldout new NAME`."
+        raise UsageError(f"{self.source} has {which}. {way}")
 
     def students(self, name: str) -> list[str]:
         """Those with a folder for this assignment in `submitted`."""
-        excluded = self.setting("CourseDirectory.student_id_exclude", str, "").split(",")
-        found = self._matching(self._format(self.submitted, name, "\0"))
-        return [student for student in found if student not in excluded]
+        found = filter(_NAME.fullmatch, self._matching(self._format(self.submitted, name, "\0")))
+        return [student for student in found if student not in self.excluded_students]
 
-    def require_assignment(self, name: str) -> None:
-        names = self.assignment_names()
-        if name not in names:
-            known = f"It has: {', '.join(names)}." if names else "Add one with `heldout new NAME`."
-            raise UsageError(f"{self.source} has no assignment called {name!r}. {known}")
+    def has_work(self, name: str, student: str) -> bool:
+        is_usable = _NAME.fullmatch(student) and student not in self.excluded_students
+        return bool(is_usable) and os.path.isdir(self._format(self.submitted, name, student))  # noqa: PTH112
+
+    def misnamed(self, name: str) -> list[str]:
+        """A sentence for each folder of `submitted` whose name cannot be a student's id."""
+        found = self._matching(self._format(self.submitted, name, "\0"))
+        wrong = (folder for folder in found if not _NAME.fullmatch(folder))
+        rule = "an id is up to 128 characters of readable text. Rename it."
+        return [f"{folder!r} in {self.submitted} is passed over: {rule}" for folder in wrong]
+
+    def replacing(self, folder: Path, files: Files) -> AbstractContextManager[None]:
+        return replacing(folder, files, for_group=self.is_group_shared)
+
+    def write(self, folder: Path, files: Files) -> None:
+        with self.replacing(folder, files):
+            pass
+
+    def state_file(self, name: str) -> Path:
+        """A path in `.heldout/`, which git ignores."""
+        folder = self.root / ".heldout"
+        if not (ignore := folder / ".gitignore").exists():
+            folder.mkdir(exist_ok=True)
+            ignore.write_text("*\n")
+        return folder / name
+
+    @contextlib.contextmanager
+    def locked(self, name: str, tell: Callable[[str], None], patience: float = 1) -> Iterator[None]:
+        """One command at a time for an assignment. The system frees it when its holder dies."""
+        lock = FileLock(self.state_file(f"{name}.lock"), mode=0o664)
+        try:
+            lock.acquire(patience)
+        except Timeout:
+            tell(f"Waiting for another heldout to finish with {name}.")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def open_gradebook(self) -> AbstractContextManager["Gradebook"]:
+        from heldout.gradebook.database import connect
+
+        if (file := self.database_file) and not file.exists():
+            # nbgrader's tools read the path as an address, in which ? and % mean other things.
+            stray = Path(unquote(str(file).partition("?")[0]))
+            if stray.is_file():
+                raise HeldoutError(
+                    f"This course's marks may be in {stray}, since its path holds a ? or a %. If "
+                    f"they are, copy that file to {file}. If not, make an empty file there. Then "
+                    "run `heldout init .`, so that nbgrader's tools use it too."
+                )
+        return connect(self.db_url, file, self.course_id or "default_course")
 
     def _format(self, step: Path, name: str, student: str) -> str:
         # As text, because pathlib's cost shows in a class of a thousand.
@@ -100,12 +177,8 @@ class Course:
     def _matching(self, pattern: str) -> list[str]:
         """The names that make a folder of the pattern when put in place of its NUL."""
         before, _, after = os.path.normpath(pattern).partition("\0")
-        paths = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}/")  # noqa: PTH207
-        names = (path.removeprefix(before).removesuffix(f"{after}/") for path in paths)
-        return sorted(name for name in names if _NAME.fullmatch(name))
-
-
-_NAME = re.compile(r"[^./\\\x00-\x1f\ud800-\udfff][^/\\\x00-\x1f\ud800-\udfff]{0,127}")
+        paths = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}{os.sep}")  # noqa: PTH207
+        return sorted(path[len(before) : -len(after) - 1] for path in paths)
 
 
 def check_name(name: str, what: str) -> None:
@@ -114,6 +187,12 @@ def check_name(name: str, what: str) -> None:
             f"{name!r} cannot be {what}: it names a folder, so it takes 1 to 128 characters, "
             "with no slash and no leading dot."
         )
+
+
+def sqlite_file(db_url: str) -> Path | None:
+    """The path in an address, as nbgrader's tools read it."""
+    path = unquote(db_url.removeprefix(_SQLITE).partition("?")[0])
+    return Path(path) if db_url.startswith(_SQLITE) else None
 
 
 def load_course(root: Path | None = None) -> Course:
@@ -133,11 +212,14 @@ def load_course(root: Path | None = None) -> Course:
             "Run this in the course's folder, or make one with `heldout init DIR`."
         )
     db_url = _directory_setting(config, "db_url", str, "") or f"{_SQLITE}gradebook.db"
-    if db_url.startswith(_SQLITE):
-        db_url = f"{_SQLITE}{root / db_url.removeprefix(_SQLITE)}"
-    course_id = _setting(config, "Exchange.course_id", str, "")
+    # Whatever the course's own path holds is no part of the address.
+    db_url = db_url.replace(f"{_SQLITE}{root}{os.sep}", _SQLITE)
+    database = sqlite_file(db_url)
+    course_id = setting(config, "Exchange.course_id", str, "")
     structure = "{nbgrader_step}/{student_id}/{assignment_id}"
     ignore = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback"]
+    included = {key: setting(config, key, str, default) for key, default in _INCLUDED.items()}
+    timeout_func = _executor_setting(config, "timeout_func", Any, None)
     return Course(
         root=root,
         source=step("source"),
@@ -146,14 +228,25 @@ def load_course(root: Path | None = None) -> Course:
         autograded=step("autograded"),
         feedback=step("feedback"),
         graders=root / "graders",
-        db_url=db_url,
-        course_id=(course_id or _directory_setting(config, "course_id", str, "")).strip(),
-        limits=_read_limits(config),
-        config=config,
-        config_files=files,
+        exchange=root / setting(config, "Exchange.root", str, "/usr/local/share/nbgrader/exchange"),
         structure=_directory_setting(config, "directory_structure", str, structure),
+        db_url=db_url,
+        database_file=database and root / database,
+        course_id=(course_id or _directory_setting(config, "course_id", str, "")).strip(),
+        excluded_students=_directory_setting(config, "student_id_exclude", str, "").split(","),
+        is_group_shared=_directory_setting(config, "groupshared", bool, False),
         ignore=_directory_setting(config, "ignore", list[str], ignore),
         include=_directory_setting(config, "include", list[str], ["*"]),
+        max_file_bytes=1000 * _directory_setting(config, "max_file_size", int, 100_000),
+        editable=setting(config, "Autograde.exclude_overwriting", dict[str, list[str]], {}),
+        readable=setting(config, "Heldout.readable", list[str], []),
+        safe_to_release=setting(config, "Heldout.safe_to_release", list[str], []),
+        limits=read_limits(config, [_executor_setting(config, "timeout", float | None, 30)]),
+        timeout_func=None if "cell_seconds" in config.get("Heldout", {}) else timeout_func,
+        exchange_zone=setting(config, "Exchange.timezone", str, ""),
+        included={key: root / path for key, path in included.items() if path},
+        config=config,
+        config_files=files,
     )
 
 
@@ -174,7 +267,7 @@ def _merge_configs(config: Config, folders: list[Path], start: Path) -> list[Pat
     return paths
 
 
-def _setting(config: Config, name: str, kind: Any, default: Any) -> Any:
+def setting(config: Config, name: str, kind: Any, default: Any) -> Any:
     section, key = name.split(".")
     value = config.get(section, {}).get(key, default)
     if isinstance(value, LazyConfigValue):
@@ -187,36 +280,39 @@ def _setting(config: Config, name: str, kind: Any, default: Any) -> Any:
 
 def _directory_setting(config: Config, key: str, kind: Any, default: Any) -> Any:
     """nbgrader still takes these from their older place, which wins."""
-    value = _setting(config, f"CourseDirectory.{key}", kind, default)
-    return _setting(config, f"NbGrader.{key}", kind, value)
+    value = setting(config, f"CourseDirectory.{key}", kind, default)
+    return setting(config, f"NbGrader.{key}", kind, value)
 
 
-def _read_limits(config: Config) -> Limits:
-    fields = msgspec.structs.fields(Limits)
-    known = [*(field.name for field in fields), "readable", *deadlines.SETTINGS]
-    for key in config.get("Heldout", {}):
+def _executor_setting(config: Config, key: str, kind: Any, value: Any) -> Any:
+    for section in _EXECUTORS:
+        value = setting(config, f"{section}.{key}", kind, value)
+    return value
+
+
+def read_limits(config: Config, timeouts: list[float | None]) -> Limits:
+    """`timeouts` are nbgrader's: the first for any cell, and the others for particular ones."""
+    own, fields = config.get("Heldout", {}), msgspec.structs.fields(Limits)
+    known = [*(field.name for field in fields), "readable", "safe_to_release", *deadlines.SETTINGS]
+    for key in own:
         if key not in known:
             close = difflib.get_close_matches(key, known, 1)
             way = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(known)}."
             raise HeldoutError(f"{CONFIG_FILE}: c.Heldout.{key} is not a setting. {way}")
-
-    limits = msgspec.structs.asdict(Limits())
-    timeout = limits["cell_seconds"]
-    for section in ("NotebookClient", "ExecutePreprocessor", "Execute"):
-        timeout = _setting(config, f"{section}.timeout", float | None, timeout)
-    for field in fields:
-        value = _setting(config, f"Heldout.{field.name}", field.type, limits[field.name])
+    limits = {f.name: setting(config, f"Heldout.{f.name}", f.type, f.default) for f in fields}
+    for key, value in limits.items():
         if not 0 < value < float("inf"):
-            raise HeldoutError(f"{CONFIG_FILE}: c.Heldout.{field.name} must be above 0.")
-        limits[field.name] = value
-
-    own = config.get("Heldout", {})
-    if "cell_seconds" not in own:
-        # To nbgrader, None and -1 mean no limit for a cell.
-        limits["cell_seconds"] = timeout if (timeout or 0) > 0 else limits["submission_seconds"]
+            raise HeldoutError(f"{CONFIG_FILE}: c.Heldout.{key} must be above 0.")
+    seconds = [seconds_for(timeout, limits["submission_seconds"]) for timeout in timeouts]
+    if "cell_seconds" in own:
+        seconds = [limits["cell_seconds"]]
     if "submission_seconds" not in own:
         # A course with slow cells must not run into a limit that it never set.
-        limits["submission_seconds"] = max(
-            limits["submission_seconds"], 10 * limits["cell_seconds"]
-        )
+        limits["submission_seconds"] = max(limits["submission_seconds"], 10 * max(seconds))
+    limits["cell_seconds"] = seconds[0]
     return Limits(**limits)
+
+
+def seconds_for(timeout: float | None, most: float) -> float:
+    """To nbgrader, None and -1 mean no limit for a cell."""
+    return timeout if timeout and timeout > 0 else most

@@ -67,7 +67,9 @@ class Grader:
             # One submission never stops the rest. The text could quote a solution, so it stays out.
             reason = f"heldout itself failed on it, with {type(error).__name__}."
             return NotebookResult(notebook.name, reason)
-        return NotebookResult(notebook.name, None, exercises, tuple(repaired.repairs), executed)
+        return NotebookResult(
+            notebook.name, None, exercises, tuple(repaired.repairs), executed, path=repaired.path
+        )
 
     def grade_cells(
         self, notebook: SourceNotebook, cells: list[Cell], files: Files

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from nbconvert.exporters import NotebookExporter
 from nbgrader.converters import NbGraderException
 
-from heldout.course.settings import CONFIG_FILE, Course, load_course
+from heldout.course.settings import CONFIG_FILE, Course, load_course, sqlite_file
 from heldout.model.errors import HeldoutError
 
 
@@ -32,25 +32,26 @@ class GradeWithHeldout(NotebookExporter):
         commands = [
             [*arguments, *(["--force"] if converter.force else []), "--", name]
             for name in course.assignment_names()
-            for arguments in self._selections(course, name, chosen)
+            if (arguments := self._selection(course, name, chosen)) is not None
         ]
         if not commands:
             self._refuse("That is no assignment of the source folder, so `heldout grade` cannot.")
         if not all([self._grade(course, command) for command in commands]):  # noqa: C419
             self._refuse("`heldout grade` found something that needs attention: see above.")
 
-    def _selections(self, course: Course, name: str, chosen: set[Path]) -> list[list[str]]:
+    def _selection(self, course: Course, name: str, chosen: set[Path]) -> list[str] | None:
+        """None where nobody's submission of that assignment is chosen."""
         students = course.students(name)
         students = [s for s in students if course.folder(course.submitted, name, s) in chosen]
-        if students and self._converter.coursedir.student_id == "*":
-            return [[]]
-        return [[f"--student={student}"] for student in students]
+        if not students:
+            return None
+        is_everyone = self._converter.coursedir.student_id == "*"
+        return [] if is_everyone else [f"--student={student}" for student in students]
 
     def _require_same_course(self, course: Course) -> None:
         theirs = self._converter.coursedir
-        if course.database_file:
-            same = course.root / theirs.db_url.removeprefix("sqlite:///").partition("?")[0]
-            is_same = same.resolve() == course.database_file.resolve()
+        if course.database_file and (file := sqlite_file(theirs.db_url)):
+            is_same = (course.root / file).resolve() == course.database_file.resolve()
         else:
             is_same = theirs.db_url == course.db_url
         for step in ("source", "submitted", "autograded"):

@@ -5,12 +5,11 @@ from typing import Any
 
 from nbconvert.exporters import HTMLExporter
 
-from heldout.course.gradebook import open_gradebook
-from heldout.course.marks import read_marks
-from heldout.course.results import read_result
+from heldout.course.feedback import feedback_files
 from heldout.course.settings import load_course
+from heldout.course.status import read_status
 from heldout.model.assignment import Json
-from heldout.reports.report import render_report
+from heldout.model.trees import replace_file
 
 
 class HeldoutReport(HTMLExporter):
@@ -24,13 +23,15 @@ class HeldoutReport(HTMLExporter):
         name, student, notebook = (
             resources["nbgrader"][key] for key in ("assignment", "student", "notebook")
         )
-        result = read_result(self._course, name, student)
-        graded = (
-            next((nb for nb in result.notebooks if nb.name == notebook), None) if result else None
-        )
-        if graded is None:
+        course = self._course
+        with course.open_gradebook() as book:
+            own = read_status(course, book, name, student).students[student]
+        if not (own.stored and (own.stored.record or own.marks.outdated)):
             # nbgrader graded it, before the course took up heldout.
             return super().from_filename(filename, resources, **kw)
-        with open_gradebook(self._course) as gradebook:
-            marks = read_marks(gradebook, self._course, name, student)[student]
-        return render_report(graded, marks), {**resources, "output_extension": ".html"}
+        reports = feedback_files(course, own)
+        # nbgrader writes this one. It would miss the rest, which `release_feedback` needs.
+        report = reports.pop(f"{notebook}.html").decode()
+        for file, data in reports.items():
+            replace_file(course.folder(course.feedback, name, student) / file, data)
+        return report, {**resources, "output_extension": ".html"}

@@ -16,15 +16,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from heldout.model.errors import HeldoutError
+from heldout.model.trees import MAX_DEPTH, TreeTooLarge, is_litter, walk
 
 MAX_FILES = 200_000
-MAX_DEPTH = 32
 MAX_ATTEMPT_BYTES = 250_000_000
 # A zip may unpack to this much, or to MAX_RATIO times its own size if that is more.
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_RATIO = 50
 
-_LITTER = {"__MACOSX", ".ipynb_checkpoints", "__pycache__", ".git", ".DS_Store", "Thumbs.db"}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -108,14 +107,12 @@ def _list_zip(name: str, file: io.BufferedIOBase, size: int) -> Listing:
 
 
 def _walk(root: Path) -> Iterator[tuple[PackedFile, int]]:
-    for folder, folders, files in os.walk(root):
-        folders[:] = [name for name in folders if name not in _LITTER]
-        for name in folders + files:
-            path = Path(folder, name)
-            status = path.lstat()
-            if not stat.S_ISDIR(status.st_mode):
-                relative = path.relative_to(root).as_posix()
-                yield PackedFile(relative, status.st_size, path.read_bytes), status.st_mode
+    try:
+        for path, entry in walk(root, most=MAX_FILES):
+            status = entry.stat(follow_symlinks=False)
+            yield PackedFile(path, status.st_size, Path(entry).read_bytes), status.st_mode
+    except TreeTooLarge as error:
+        raise HeldoutError(f"{root} {error}, too much for a download.") from None
 
 
 def _sift(name: str, found: Iterable[tuple[PackedFile, int]]) -> Listing:
@@ -124,8 +121,7 @@ def _sift(name: str, found: Iterable[tuple[PackedFile, int]]) -> Listing:
         if amount > MAX_FILES:
             raise HeldoutError(f"{name} holds over {MAX_FILES} files, too many for a download.")
         path = unicodedata.normalize("NFC", entry.path.encode(errors="replace").decode())
-        parts = path.split("/")
-        if not _LITTER.isdisjoint(parts) or parts[-1].startswith("._"):
+        if is_litter(path):
             continue
         if stat.S_IFMT(mode) not in (0, stat.S_IFREG):
             listing.refused[path] = "it is a link or another special file"

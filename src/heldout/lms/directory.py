@@ -54,10 +54,6 @@ class Directory:
         name = (person.name or old.name) if rename else (old.name or person.name)
         self.students[student] = Person(name, (*old.keys, *new.values()))
 
-    def describe(self, student: str) -> str:
-        name = self.students.get(student, Person()).name
-        return f"{student} ({name})" if name and name != student else student
-
 
 def match_people(people: Sequence[Person], known: Mapping[str, Person]) -> list[Match]:
     """A pair is made only where each has no other choice, so no student is matched twice."""

@@ -14,7 +14,7 @@ from heldout.lms.sheets import Sheet, read_sheet
 from heldout.lms.times import CourseClock
 from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError
-from heldout.model.people import Key, Person
+from heldout.model.people import Key, Person, describe
 
 PLAIN = "a folder of notebooks"
 
@@ -240,8 +240,8 @@ def _add(download: Download, person: Person, match: Match) -> str:
     student = download.directory.add(person)
     if match.candidates:
         download.notices.append(
-            f"{download.directory.describe(student)} is a new student, though the name is also "
-            f"that of {_either(match)}. Nothing shows whether they are the same person."
+            f"{describe(student, download.directory.students)} is a new student, though the name "
+            f"is also that of {_either(match)}. Nothing shows whether they are the same person."
         )
     return student
 

@@ -15,9 +15,8 @@ from heldout.lms.sheets import Sheet, SheetRow, is_points_row, read_sheet
 from heldout.lms.table import Table, as_text, read_number, write_rows
 from heldout.lms.times import CourseClock
 from heldout.model.errors import HeldoutError, UsageError
-from heldout.model.marks import rounded
 from heldout.model.people import Person, within
-from heldout.model.text import count
+from heldout.model.text import count, rounded
 
 _KINDS = {"canvas": "Canvas gradebook", "moodle": "Moodle grading worksheet", "list": "class list"}
 _CANVAS_TITLE = re.compile(r"(.*) \((\d+)\)")

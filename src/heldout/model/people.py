@@ -1,5 +1,7 @@
 """A student as one source knows them: a file name, a row of a sheet, or the gradebook."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 # A kind and a value. Any kind but these three is an LMS's own id, of which a student has one.
@@ -22,6 +24,11 @@ class Person(Struct, frozen=True):
     def __str__(self) -> str:
         known_as = self.keys[0][1] if self.keys else ""
         return f"{self.name} ({known_as})" if self.name and known_as else self.name or known_as
+
+
+def describe(student: str, people: Mapping[str, Person]) -> str:
+    name = people.get(student, Person()).name
+    return f"{student} ({name})" if name and name != student else student
 
 
 def within(lms: str, assignment: str) -> str:

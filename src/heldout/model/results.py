@@ -5,8 +5,9 @@ from enum import StrEnum
 from msgspec import Struct
 
 from heldout.model.assignment import Assignment, Json
+from heldout.model.trees import digest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Outcome(StrEnum):
@@ -58,6 +59,10 @@ class Exercise(Struct, frozen=True):
     # Where that text stands among the executed notebook's cells.
     answer_cells: tuple[int, ...] = ()
 
+    @property
+    def failed_checks(self) -> list[Check]:
+        return [check for check in self.checks if check.outcome is not Outcome.PASSED]
+
 
 class NotebookResult(Struct, frozen=True):
     name: str
@@ -69,6 +74,25 @@ class NotebookResult(Struct, frozen=True):
     notebook: Json | None = None
     # Whether the same files might fare better on another try, as after a lost worker.
     can_retry: bool = False
+    # The submitted file that it came from.
+    path: str = ""
+
+    def places(self, exercise: Exercise) -> list[int]:
+        """Where its answer's cells are. Format 1 stored none: there it is the graded cell."""
+        return list(exercise.answer_cells) or self.place_of(exercise.grade_id)
+
+    def place_of(self, grade_id: str) -> list[int]:
+        cells = self.notebook["cells"] if self.notebook else []
+        ids = (cell["metadata"].get("nbgrader", {}).get("grade_id") for cell in cells)
+        return [position for position, own in enumerate(ids) if own == grade_id]
+
+    def answer(self, exercise: Exercise) -> list[Json]:
+        """The cells that are marked, shown, and compared for a flag."""
+        return [self.notebook["cells"][at] for at in self.places(exercise)] if self.notebook else []
+
+    def answer_digest(self, exercise: Exercise) -> str:
+        pictures = (cell["attachments"] for cell in self.answer(exercise) if "attachments" in cell)
+        return digest(exercise.answer, *pictures)
 
 
 class Result(Struct, frozen=True):
@@ -76,6 +100,9 @@ class Result(Struct, frozen=True):
     assignment: str
     notebooks: tuple[NotebookResult, ...]
     format: int = FORMAT_VERSION
+
+    def notebook(self, name: str | None) -> NotebookResult | None:
+        return next((notebook for notebook in self.notebooks if notebook.name == name), None)
 
 
 def not_graded(assignment: Assignment, student: str, reason: str, can_retry: bool = True) -> Result:

@@ -1,6 +1,7 @@
 """Small pieces of wording that every part shares."""
 
 import re
+from decimal import ROUND_HALF_UP, Decimal
 
 _UNPRINTABLE = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
@@ -17,10 +18,17 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def rounded(points: float) -> float:
+    """To two decimals with halves going up, as on paper. The only rounding that marks get."""
+    if abs(points) > 1e12:
+        return points
+    return float(Decimal(f"{points:.8f}").quantize(Decimal("0.01"), ROUND_HALF_UP)) or 0.0
+
+
 def number(points: float) -> str:
     """A mark with at most two decimals and no trailing zeros."""
-    return f"{points:.2f}".rstrip("0").rstrip(".")
+    return f"{rounded(points):.2f}".rstrip("0").rstrip(".")
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount} {noun}" if amount == 1 else f"{amount} {noun}s"
+def count(amount: float, noun: str) -> str:
+    return f"1 {noun}" if amount == 1 else f"{number(amount)} {noun}s"

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from heldout.model.assignment import Assignment, Files, Json, SourceNotebook
 from heldout.model.errors import NotGraded
 from heldout.model.text import shorten
+from heldout.model.trees import is_litter
 from heldout.notebooks.code import asked_names, bound_names, lines_of
 from heldout.notebooks.reading import grade_id_of, is_as_released, parse_notebook
 from heldout.notebooks.source import CODE_STUB, TEXT_STUB
 
-_JUNK_FOLDERS = {".ipynb_checkpoints", "__MACOSX"}
 _DOCUMENTS = {".pdf", ".html", ".htm", ".zip", ".docx", ".py"}
 _STUB_LINES = {*CODE_STUB.split("\n"), TEXT_STUB}
 _DIGEST = re.compile(r"[0-9a-f]{32}")
@@ -27,7 +27,7 @@ class Found(NamedTuple):
 def find_notebook(assignment: Assignment, notebook: SourceNotebook, files: Files) -> Found | None:
     """None when this one was plainly left out of a submission that holds others."""
     expected = f"{notebook.name}.ipynb"
-    files = {path: data for path, data in sorted(files.items()) if not _is_junk(path)}
+    files = {path: data for path, data in sorted(files.items()) if not is_litter(path)}
     ours: dict[str, list[Json]] = {}
     problems: dict[str, str] = {}
     others: dict[str, SourceNotebook] = {}
@@ -153,11 +153,6 @@ def _unsalted_lines(text: str) -> tuple[str, ...]:
 
 def _share(wanted: set[str], present: set[str]) -> float:
     return len(wanted & present) / len(wanted) if wanted else 0
-
-
-def _is_junk(path: str) -> bool:
-    *folders, name = path.split("/")
-    return name.startswith("._") or not _JUNK_FOLDERS.isdisjoint(folders)
 
 
 def _may_be_notebook(path: str, data: bytes) -> bool:

@@ -1,8 +1,6 @@
 """A student's own folder as `heldout check` reads it, and the record that a release puts there."""
 
 import os
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -18,6 +16,7 @@ from heldout.model.assignment import (
     Submission,
 )
 from heldout.model.errors import HeldoutError
+from heldout.model.trees import TreeTooLarge, walk
 from heldout.notebooks.finding import identify
 from heldout.notebooks.reading import (
     MAX_BYTES,
@@ -123,30 +122,23 @@ def _folder_files(notebook: Path, released: tuple[str, ...], notes: list[str]) -
             files[name] = (folder / name).read_bytes()
         else:
             notes.append(f"{name} came with the assignment and is not here. Grading will have it.")
-    others = list(islice(_walk(folder), MAX_OTHER_FILES + 1))
+    others: list[tuple[int, str]] = []
     room = MAX_OTHER_BYTES
-    for path in sorted(others[:MAX_OTHER_FILES], key=lambda path: path.stat().st_size):
-        name = path.relative_to(folder).as_posix()
-        if name in files or path == notebook:
-            continue
-        room -= path.stat().st_size
+    try:
+        for name, entry in walk(folder, [".*"], most=MAX_OTHER_FILES):
+            is_new = name not in files and name != notebook.name
+            if is_new and os.access(entry, os.R_OK) and entry.is_file():
+                others.append((entry.stat().st_size, name))
+        is_whole = sum(size for size, _ in others) <= room
+    except (TreeTooLarge, PermissionError):
+        is_whole = False
+    for size, name in sorted(others):
+        room -= size
         if room >= 0:
-            files[name] = path.read_bytes()
-    if room < 0 or len(others) > MAX_OTHER_FILES:
+            files[name] = (folder / name).read_bytes()
+    if not is_whole:
         notes.append(
             "This folder holds too much to copy, so the notebook ran without some of its files. "
             "Keep the assignment in a folder of its own."
         )
     return files
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not name.startswith((".", "__pycache__"))
-            and not os.access(Path(parent, name, "pyvenv.cfg"), os.F_OK)
-        ]
-        paths = (Path(parent, name) for name in sorted(names))
-        yield from (path for path in paths if os.access(path, os.R_OK) and path.is_file())

@@ -6,7 +6,6 @@ from base64 import b64encode
 from collections.abc import Iterator
 
 from markupsafe import Markup
-from msgspec import Struct
 
 from heldout.model.assignment import Json
 from heldout.model.text import count, printable
@@ -25,13 +24,6 @@ _BLOCK = Markup('<div class="{}">{}</div>')
 _FIGURE = Markup('<img alt="A figure drawn by this cell" src="{}">')
 
 
-class Place(Struct, frozen=True):
-    """Where the answer to an exercise starts."""
-
-    index: int
-    cell: Json
-
-
 def notebook_html(notebook: Json) -> Markup:
     deadline = time.thread_time() + FORMATTING_SECONDS
     cells = notebook["cells"]
@@ -46,25 +38,10 @@ def notebook_html(notebook: Json) -> Markup:
     return Markup("".join(blocks))
 
 
-def answer_places(notebook: Json) -> dict[str, Place]:
-    """By grade_id: an answer cell itself, and for a test cell the first answer before it."""
-    places, answer = {}, None
-    for index, cell in enumerate(notebook["cells"]):
-        role, here = _role(cell), Place(index, cell)
-        if role.get("task") or (role.get("grade") and role.get("solution")):
-            places[role.get("grade_id", "")] = here
-        elif role.get("grade"):
-            places[role.get("grade_id", "")] = answer or here
-            answer = None
-        elif role.get("solution"):
-            places[role.get("grade_id", "")] = here
-            answer = answer or here
-    return places
-
-
-def answer_html(cell: Json) -> Markup:
-    """One cell with its outputs."""
-    return _cell_html(cell, time.thread_time() + FORMATTING_SECONDS)
+def answer_html(cells: list[Json]) -> Markup:
+    """Some cells with their outputs."""
+    deadline = time.thread_time() + FORMATTING_SECONDS
+    return Markup("".join(_cell_html(cell, deadline) for cell in cells[:MAX_CELLS]))
 
 
 def _role(cell: Json) -> Json:

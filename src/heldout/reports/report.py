@@ -4,41 +4,39 @@ import re
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
-from pathlib import Path
 
-from jinja2 import Template
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
-from msgspec import Struct, json
+from msgspec import Struct
 
 from heldout.model.marks import Mark, Marks
-from heldout.model.results import Check, Exercise, NotebookResult, Outcome
-from heldout.model.text import printable
-from heldout.reports.notebook import Place, answer_html, answer_places, notebook_html
-from heldout.reports.templating import template_environment
+from heldout.model.results import Exercise, NotebookResult, Outcome
+from heldout.model.text import count, number, printable, rounded, shorten
+from heldout.reports.notebook import answer_html, notebook_html
+from heldout.reports.text import code_html, markdown_html
 
 FIXES_SHOWN = 3
 
 
-class Row(Struct, frozen=True):
+class Section(Struct, frozen=True):
     """An exercise as graded, with its mark as the gradebook holds it now."""
 
     anchor: str
     exercise: Exercise
     mark: Mark
-    place: Place | None
 
     @property
     def lost(self) -> float:
         score = self.mark.score
-        return 0 if score is None else max(0, round(self.mark.points - score, 2))
+        return 0 if score is None else max(0, rounded(self.mark.points - score))
 
     @property
     def state(self) -> str:
-        if self.mark.score is None:
+        if self.mark.needs_person:
             return "waiting"
         if not self.lost:
             return "full"
-        if self.mark.score > 0:
+        if (self.mark.score or 0) > 0:
             return "part"
         is_blank = self.exercise.outcome is Outcome.NOT_ATTEMPTED and self.mark.manual is None
         return "blank" if is_blank else "none"
@@ -48,60 +46,51 @@ class Row(Struct, frozen=True):
         """The one thing to read first."""
         if self.exercise.hints:
             return self.exercise.hints[0].text
-        messages = (check.message or check.title for check in failed_checks(self.exercise))
+        messages = (check.message or check.title for check in self.exercise.failed_checks)
         return next(messages, "See the comment from staff." if self.mark.comment else "")
 
 
-def failed_checks(exercise: Exercise) -> list[Check]:
-    return [check for check in exercise.checks if check.outcome is not Outcome.PASSED]
-
-
-def render_report(result: NotebookResult, marks: Marks) -> str:
+def render_report(result: NotebookResult, marks: Marks, key: str = "") -> str:
+    """`key` goes into the head, to tell later what the report was made from."""
     own = {mark.grade_id: mark for mark in marks.marks if mark.notebook == result.name}
-    places = answer_places(result.notebook) if result.notebook else {}
     exercises, reason = result.exercises, marks.not_graded.get(result.name)
     if result.not_graded and not reason:
-        if own and all(mark.manual is not None for mark in own.values()):
-            exercises = tuple(Exercise(key, key, own[key].points, None, None, True) for key in own)
-        else:
-            reason = result.not_graded
+        exercises = tuple(Exercise(name, name, own[name].points, None, None, True) for name in own)
     rows = [
-        Row(
-            f"exercise-{position}",
-            exercise,
-            own.get(exercise.grade_id)
-            or Mark(result.name, exercise.grade_id, exercise.points, exercise.score),
-            places.get(exercise.grade_id),
-        )
+        Section(f"exercise-{position}", exercise, own[exercise.grade_id])
         for position, exercise in enumerate(exercises, 1)
+        if exercise.grade_id in own
     ]
     fixes = [row for row in rows if row.state in ("part", "none") and row.advice]
     return _template().render(
         result=result,
         marks=marks,
-        fingerprint=_fingerprint(marks),
+        key=key,
         reason=reason,
         has_siblings=len(own) < len(marks.marks),
         own=own.values(),
         rows=rows,
-        places=places,
         fixes=sorted(fixes, key=lambda row: -row.lost)[:FIXES_SHOWN],
         blanks=[row for row in rows if row.state == "blank"],
         notebook=notebook_html(result.notebook) if result.notebook else "",
     )
 
 
-def shows_marks(report: Path, marks: Marks) -> bool:
-    """Whether that file was rendered from these marks."""
-    try:
-        with report.open("rb") as file:
-            return _fingerprint(marks).encode() in file.read(512)
-    except OSError:
-        return False
-
-
-def _fingerprint(marks: Marks) -> str:
-    return sha256(json.encode(marks, order="deterministic")).hexdigest()[:32]
+def template_environment(*packages: str) -> Environment:
+    """For templates in which every value is text, unless it is `Markup`."""
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package) for package in packages]),
+        autoescape=True,
+        auto_reload=False,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=number, counted=count, shorten=shorten, with_code=with_code)
+    environment.filters.update(answer_html=answer_html, code_html=code_html)
+    environment.filters.update(markdown_html=markdown_html)
+    return environment
 
 
 def with_code(text: str) -> Markup:
@@ -112,7 +101,6 @@ def with_code(text: str) -> Markup:
 @cache
 def _template() -> Template:
     environment = template_environment("heldout.reports")
-    environment.filters.update(with_code=with_code, answer_html=answer_html)
     style = environment.get_template("shared.css").render()
     style += environment.get_template("report.css").render()
     digest = b64encode(sha256(style.encode()).digest()).decode()

@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 import msgspec
-from sqlalchemy.exc import DBAPIError
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -18,61 +17,60 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
 from heldout.model.errors import HeldoutError
-from heldout.web import answers, overview, saving
-from heldout.web.desk import Desk, who
+from heldout.web import pages, saving
 from heldout.web.guard import Guard, Keys
+from heldout.web.site import Site, Visit
 
 Form = TypeVar("Form")
 
 MAX_BODY_BYTES = 4_000_000
 
 
-def build_app(desk: Desk, keys: Keys) -> ASGIApp:
+def build_app(site: Site, keys: Keys) -> ASGIApp:
     @asynccontextmanager
     async def keeping_reports(_: Starlette) -> AsyncIterator[None]:
-        task = asyncio.create_task(desk.keeper.keep())
+        task = asyncio.create_task(site.sweeper.keep())
         yield
         task.cancel()
         with suppress(asyncio.CancelledError):
             await task
 
     async def not_found(request: Request, _: Exception) -> Response:
-        return _refusal(desk, request, "There is no such page.", 404)
+        return _refusal(Visit(site, request), "There is no such page.", 404)
 
     about = "/assignments/{name}/"
     routes = [
-        _page(desk, "/", overview.assignments),
-        _page(desk, about, overview.overview),
-        _page(desk, about + "students", overview.students),
-        _page(desk, about + "mark", answers.mark),
-        _page(desk, about + "groups", answers.groups),
-        _page(desk, about + "students/{handle}", answers.student),
-        _page(desk, about + "students/{handle}/report", answers.report),
-        _write(desk, about + "marks", saving.marks, saving.MarksForm),
-        _write(desk, about + "rubric", saving.rubric, saving.RubricForm),
-        _write(desk, "/preferences", saving.preferences, saving.PreferencesForm),
-        _asset(desk, "/review.css", "text/css"),
-        _asset(desk, "/review.js", "text/javascript"),
+        _page(site, "/", pages.assignments),
+        _page(site, about, pages.overview),
+        _page(site, about + "students", pages.students),
+        _page(site, about + "mark", pages.mark),
+        _page(site, about + "groups", pages.groups),
+        _page(site, about + "students/{handle}", pages.student),
+        _page(site, about + "students/{handle}/report", pages.report),
+        _write(site, about + "marks", saving.marks, saving.MarksForm),
+        _write(site, about + "rubric", saving.rubric, saving.RubricForm),
+        _write(site, "/preferences", saving.preferences, saving.PreferencesForm),
+        _asset(site, "/review.css", "text/css"),
+        _asset(site, "/review.js", "text/javascript"),
     ]
     app = Starlette(
-        routes=[Mount(desk.prefix, routes=routes)],
+        routes=[Mount(site.prefix, routes=routes)],
         lifespan=keeping_reports,
         exception_handlers={404: not_found},
     )
-    return Guard(app, keys, desk.prefix)
+    return Guard(app, keys, site.prefix)
 
 
-def _page(desk: Desk, path: str, handler: Callable[[Desk, Request], Response]) -> Route:
+def _page(site: Site, path: str, handler: Callable[[Visit], Response]) -> Route:
     async def endpoint(request: Request) -> Response:
-        if not who(request):
-            return desk.render(request, "welcome")
-        return _answer(desk, request, lambda: handler(desk, request))
+        visit = Visit(site, request)
+        return _answer(visit, handler) if visit.who else visit.render("welcome")
 
     return Route(path, endpoint)
 
 
 def _write(
-    desk: Desk, path: str, handler: Callable[[Desk, Request, Form], Response], kind: type[Form]
+    site: Site, path: str, handler: Callable[[Visit, Form], Response], kind: type[Form]
 ) -> Route:
     async def endpoint(request: Request) -> Response:
         body = bytearray()
@@ -84,13 +82,13 @@ def _write(
             form = msgspec.json.decode(body, type=kind)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             return PlainTextResponse(f"The form cannot be read: {error}.", 400)
-        return _answer(desk, request, lambda: handler(desk, request, form))
+        return _answer(Visit(site, request), lambda visit: handler(visit, form))
 
     return Route(path, endpoint, methods=["POST"])
 
 
-def _asset(desk: Desk, path: str, media_type: str) -> Route:
-    content = desk.templates.get_template(path.lstrip("/")).render()
+def _asset(site: Site, path: str, media_type: str) -> Route:
+    content = site.templates.get_template(path.lstrip("/")).render()
 
     async def endpoint(_: Request) -> Response:
         return Response(content, media_type=media_type)
@@ -98,20 +96,16 @@ def _asset(desk: Desk, path: str, media_type: str) -> Route:
     return Route(path, endpoint)
 
 
-def _answer(desk: Desk, request: Request, handle: Callable[[], Response]) -> Response:
+def _answer(visit: Visit, handler: Callable[[Visit], Response]) -> Response:
     try:
-        return handle()
-    except DBAPIError as error:
-        return _refusal(desk, request, f"The gradebook cannot be read: {error.orig}.", 503)
+        return handler(visit)
     except HTTPException as error:
-        return _refusal(desk, request, error.detail, error.status_code)
+        return _refusal(visit, error.detail, error.status_code)
     except HeldoutError as error:
-        return _refusal(desk, request, str(error), 400)
-    finally:
-        desk.gradebook.db.rollback()
+        return _refusal(visit, str(error), 400)
 
 
-def _refusal(desk: Desk, request: Request, message: str, status: int) -> Response:
-    if request.method == "POST":
+def _refusal(visit: Visit, message: str, status: int) -> Response:
+    if visit.request.method == "POST":
         return PlainTextResponse(message, status)
-    return HTMLResponse(desk.render(request, "problem", message=message).body, status)
+    return HTMLResponse(visit.render("problem", message=message).body, status)

@@ -4,23 +4,19 @@ from typing import Annotated
 from urllib.parse import quote
 
 from msgspec import Meta, Struct
-from starlette.exceptions import HTTPException
-from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from heldout.course.entries import Entry, Question
-from heldout.course.history import read_history
-from heldout.course.marking import Conflict, Marking, add_to_rubric, edit_rubric, save_marks
-from heldout.course.marks import read_marks
-from heldout.course.rubrics import Wording
+from heldout.course.marking import Conflict, Decision, Wording
+from heldout.gradebook.history import read_history
 from heldout.model.errors import HeldoutError
+from heldout.model.marks import Mark, Marks
 from heldout.model.text import count, number, printable, shorten
-from heldout.web.desk import NAMES_COOKIE, WHO_COOKIE, Desk, asked_question, who
+from heldout.web.site import NAMES_COOKIE, WHO_COOKIE, Visit
 
 YEAR_SECONDS = 365 * 24 * 3600
 
 
-class MarksForm(Marking, frozen=True, kw_only=True):
+class MarksForm(Decision, frozen=True, kw_only=True):
     # The version that the page showed, for each handle.
     seen: dict[str, str]
 
@@ -38,36 +34,34 @@ class PreferencesForm(Struct):
     names: str | None = None
 
 
-def marks(desk: Desk, request: Request, form: MarksForm) -> Response:
-    question = _question(request)
+def marks(visit: Visit, form: MarksForm) -> Response:
     if not form.seen:
         raise HeldoutError("Choose at least one student.")
     try:
-        changed = save_marks(desk.gradebook, question, form.seen, form, _signed(request))
+        changed = visit.marking(visit.question).save(form.seen, form, _signed(visit))
     except Conflict as conflict:
-        versions = {entry.handle: entry.version for entry in conflict.entries}
-        message = _explain(desk, question, conflict.entries[0])
+        versions = {handle: mark.version for handle, (_, mark) in conflict.now.items()}
+        message = _explain(visit, *next(iter(conflict.now.values())))
         if len(form.seen) > 1:
             message = f"{count(len(versions), 'mark')} of this group changed. The first: {message}"
         return JSONResponse({"message": message, "seen": versions}, 409)
-    desk.note_saved(question, changed)
-    return _saved(changed)
+    visit.site.sweeper.add(visit.name, changed)
+    message = f"Saved {count(len(changed), 'mark')}" if changed else "Nothing changed"
+    return JSONResponse({"message": message})
 
 
-def rubric(desk: Desk, request: Request, form: RubricForm) -> Response:
-    question, wording = _question(request), Wording(form.points, form.comment)
+def rubric(visit: Visit, form: RubricForm) -> Response:
+    marking, wording = visit.marking(visit.question), Wording(form.points, form.comment)
     if not form.version:
-        add_to_rubric(desk.gradebook, question, wording)
+        marking.add_item(wording)
         return JSONResponse({"message": "Rubric item added"})
-    changed = edit_rubric(
-        desk.gradebook, question, form.version, None if form.remove else wording, _signed(request)
-    )
-    desk.note_saved(question, changed)
+    changed = marking.edit_item(form.version, None if form.remove else wording, _signed(visit))
+    visit.site.sweeper.add(visit.name, changed)
     return JSONResponse({"message": f"Rubric saved, {count(len(changed), 'mark')} changed"})
 
 
-def preferences(desk: Desk, request: Request, form: PreferencesForm) -> Response:
-    response, path = JSONResponse({"message": ""}), desk.prefix or "/"
+def preferences(visit: Visit, form: PreferencesForm) -> Response:
+    response, path = JSONResponse({"message": ""}), visit.site.prefix or "/"
     if form.who is not None:
         name = quote(" ".join(printable(form.who).split()), safe="")
         response.set_cookie(WHO_COOKIE, name, YEAR_SECONDS, path=path, httponly=True)
@@ -76,30 +70,16 @@ def preferences(desk: Desk, request: Request, form: PreferencesForm) -> Response
     return response
 
 
-def _saved(changed: list[Entry]) -> Response:
-    message = f"Saved {count(len(changed), 'mark')}" if changed else "Nothing changed"
-    return JSONResponse({"message": message})
-
-
-def _question(request: Request) -> Question:
-    if question := asked_question(request):
-        return question
-    raise HTTPException(404, "This assignment has no such exercise.")
-
-
-def _signed(request: Request) -> str:
-    if not who(request):
+def _signed(visit: Visit) -> str:
+    if not visit.who:
         raise HeldoutError("The history needs your name. Reload the page to give it.")
-    return who(request)
+    return visit.who
 
 
-def _explain(desk: Desk, question: Question, entry: Entry) -> str:
-    marks = read_marks(desk.gradebook, desk.course, question.assignment, entry.student)
-    history = read_history(desk.gradebook, marks[entry.student])
-    last = next((one for one in history if (one.notebook, one.grade_id) == question[1:]), None)
-    is_regrade = last is None or entry.flag
-    author = "A regrade" if is_regrade or not last else last.who or "Formgrader or another tool"
-    score = entry.auto if entry.manual is None else entry.manual
-    state = "not marked" if score is None else f"{number(score)} / {number(entry.points)}"
-    comment = f"\n\n{shorten(entry.comment, 500)}" if entry.comment else ""
+def _explain(visit: Visit, marks: Marks, mark: Mark) -> str:
+    events = (one for one in read_history(visit.book, marks) if one.question == mark.question)
+    last = None if mark.flag else next(events, None)
+    author = (last.who or "Formgrader or another tool") if last else "A regrade"
+    state = "not marked" if mark.score is None else f"{number(mark.score)} / {number(mark.points)}"
+    comment = f"\n\n{shorten(mark.comment, 500)}" if mark.comment else ""
     return f"{author} changed this mark after you opened it. It is now {state}.{comment}"

@@ -1,18 +1,14 @@
-"""The files of a release, and the search for what students must not find in them."""
+"""The search for what students must not find in a release."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-import nbformat
-
-from heldout.course.assignment import source_notebooks
-from heldout.course.compiling import compile_notebook
 from heldout.course.file_text import Unsearchable, bare, readings, unpack
-from heldout.course.settings import Course
-from heldout.model.assignment import Assignment, Files, SourceCell, SourceNotebook
-from heldout.model.errors import HeldoutError, NotGraded
+from heldout.course.settings import Course, setting
+from heldout.model.assignment import Assignment, SourceCell, SourceNotebook
+from heldout.model.errors import NotGraded
 from heldout.notebooks.reading import is_as_released, nbgrader_metadata, parse_notebook
 
 _MARKER = re.compile(
@@ -34,19 +30,7 @@ _MAY_BE_EXPORT = "may be an export of the solved notebook, going by its name."
 _MOVE_IT = "Move it out of the folder, or add it to c.CourseDirectory.ignore."
 
 
-def release_files(course: Course, assignment: Assignment) -> Files:
-    if leaks := list(_find_leaks(course, assignment)):
-        folder = course.folder(course.source, assignment.name)
-        lines = "".join(f"\n  {leak}" for leak in leaks)
-        raise HeldoutError(f"{folder} would give students too much:{lines}")
-    files = dict(assignment.files)
-    for path in source_notebooks(course, assignment.name):
-        _, released = compile_notebook(course, assignment.name, path)
-        files[path.name] = (nbformat.writes(nbformat.from_dict(released)) + "\n").encode()
-    return files
-
-
-def _find_leaks(course: Course, assignment: Assignment) -> Iterator[str]:
+def find_leaks(course: Course, assignment: Assignment) -> Iterator[str]:
     search = _FileSearch(course, assignment)
     for name, data in assignment.files.items():
         if leak := search.leak_in(name, data):
@@ -72,14 +56,14 @@ class _FileSearch:
     def __init__(self, course: Course, assignment: Assignment) -> None:
         self._assignment = assignment
         self._secrets = {}
-        for setting, default in _DELIMITERS.items():
-            delimiter = course.setting(setting, str, default)
+        for key, default in _DELIMITERS.items():
+            delimiter = setting(course.config, key, str, default)
             self._secrets[delimiter] = [bare(delimiter.encode())]
         self._secrets |= _secrets(assignment.notebooks)
         self._graders = {readings(data)[0]: name for name, data in assignment.graders.items()}
         self._graders.pop(b"", None)
         prefix = f"{assignment.name}/"
-        listed = course.setting("Heldout.safe_to_release", list[str], [])
+        listed = course.safe_to_release
         self.safe = {path.removeprefix(prefix) for path in listed if path.startswith(prefix)}
 
     def leak_in(self, name: str, data: bytes) -> str | None:

@@ -1,0 +1,158 @@
+"""Putting an LMS's download into `submitted/`, and earlier attempts where grading never looks."""
+
+import shutil
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from heldout.course.attempts import RECEIPTS, TIMESTAMP, is_linked
+from heldout.course.deadlines import Policy
+from heldout.course.feedback import Settled, settle
+from heldout.course.lateness import read_deadlines, save_dues
+from heldout.course.settings import Course
+from heldout.course.status import known_people
+from heldout.gradebook import roster
+from heldout.gradebook.roster import Receipt
+from heldout.lms.archive import open_download
+from heldout.lms.directory import find_students
+from heldout.lms.downloads import Download, HandIn, Sender, has_notebook, read_download
+from heldout.lms.times import sequence_of
+from heldout.model.assignment import Files
+from heldout.model.errors import HeldoutError
+from heldout.model.trees import digest, replace_file, walk
+
+
+class Change(StrEnum):
+    NEW = "new"
+    REPLACED = "handed in again"
+    RETIMED = "with a new time"
+    NONE = "unchanged"
+    OLDER = "older than what was collected before"
+
+
+class Collected(Struct):
+    download: Download
+    changes: dict[str, Change]
+    settled: Settled
+
+
+def earlier_attempts(course: Course, name: str) -> Path:
+    return course.state_file("attempts") / name
+
+
+def collect(course: Course, name: str, path: Path, sheet: Path | None) -> Collected:
+    """The caller holds the assignment's lock."""
+    file_names = {
+        assignment: {file.name for file in course.folder(course.source, assignment).rglob("*")}
+        for assignment in course.assignment_names()
+    }
+    with open_download(path) as listing, course.open_gradebook() as book:
+        with book.transaction():
+            deadlines, known = read_deadlines(course, book, name), known_people(course, book)
+            download = read_download(
+                listing, name, file_names, known, sheet, deadlines.policy.clock
+            )
+            people = download.directory.students
+            roster.write_people(book, known, people)
+            download.notices += save_dues(book, deadlines, download.dues)
+            for assignment in file_names:
+                for typed in roster.read_extensions(book, assignment).keys() - people.keys():
+                    if len(students := find_students(typed, people)) == 1:
+                        roster.move_extension(book, assignment, typed, students[0])
+        inbox, changes = _Inbox(course, name, deadlines.policy, deadlines.receipts), {}
+        try:
+            for student, sender in download.senders.items():
+                try:
+                    changes[student] = inbox.take(student, sender, download.notices)
+                except (HeldoutError, OSError) as error:
+                    download.unplaced.append(f"{sender.person}: {error}")
+        finally:
+            with book.transaction():
+                roster.write_receipts(book, name, inbox.new_receipts)
+        return Collected(download, changes, settle(course, book, name))
+
+
+class _Inbox(Struct):
+    """One assignment's attempts."""
+
+    course: Course
+    name: str
+    policy: Policy
+    receipts: dict[str, Receipt]
+    new_receipts: dict[str, Receipt] = {}
+
+    def take(self, student: str, sender: Sender, notices: list[str]) -> Change:
+        *earlier, latest = sender.attempts
+        files, receipt = self._unpack(latest)
+        change = self._put_latest(student, files, receipt)
+        for attempt in earlier:
+            try:
+                self._keep(student, *self._unpack(attempt))
+            except HeldoutError as error:
+                notices.append(f"An earlier attempt by {student} was not kept: {error}")
+        if not has_notebook(files) and any(has_notebook(attempt.files) for attempt in earlier):
+            notices.append(
+                f"The latest attempt by {student} has no notebook, but an earlier one has: "
+                f"see {earlier_attempts(self.course, self.name) / student}."
+            )
+        return change
+
+    def _unpack(self, attempt: HandIn) -> tuple[Files, Receipt]:
+        # A student's own timestamp.txt must not set the time.
+        files = {
+            f"handed-in-{path}" if path.lower().partition("/")[0] in RECEIPTS else path: data
+            for path, data in attempt.read().items()
+        }
+        timestamp = self.policy.timestamp(attempt.time) if attempt.time else ""
+        sequence = sequence_of(attempt.time, attempt.number)
+        receipt = Receipt(_content_digest(files), sequence, timestamp, attempt.late)
+        return files | ({TIMESTAMP: timestamp.encode()} if timestamp else {}), receipt
+
+    def _put_latest(self, student: str, files: Files, receipt: Receipt) -> Change:
+        folder = self.course.folder(self.course.submitted, self.name, student)
+        if is_linked(self.course, folder):
+            raise HeldoutError(f"{folder} is a link: remove it")
+        change = Change.REPLACED if folder.exists() else Change.NEW
+        if change is Change.REPLACED:
+            old = self.receipts.get(student, Receipt(""))
+            # Going by the receipt first leaves alone whatever staff have mended in the folder.
+            present = old.digest if old.digest == receipt.digest else _folder_digest(folder)
+            if present == receipt.digest:
+                return self._retime(student, folder, old, receipt)
+            was_seen = self._earlier(student, receipt.digest).exists()
+            if old.follows(receipt) or (was_seen and not receipt.follows(old)):
+                self._keep(student, files, receipt)
+                return Change.OLDER
+            # Copied and not moved, so that the student has a folder whenever this is stopped.
+            shutil.rmtree(self._earlier(student, present), ignore_errors=True)
+            shutil.copytree(folder, self._earlier(student, present), symlinks=True)
+        self.course.write(folder, files)
+        self.new_receipts[student] = receipt
+        return change
+
+    def _retime(self, student: str, folder: Path, old: Receipt, receipt: Receipt) -> Change:
+        if old == receipt or old.follows(receipt) or (old.sequence and not receipt.sequence):
+            return Change.NONE
+        is_new_time = receipt.timestamp not in ("", old.timestamp)
+        if is_new_time:
+            replace_file(folder / TIMESTAMP, receipt.timestamp.encode())
+        self.new_receipts[student] = receipt
+        return Change.RETIMED if is_new_time else Change.NONE
+
+    def _keep(self, student: str, files: Files, receipt: Receipt) -> None:
+        if not (folder := self._earlier(student, receipt.digest)).exists():
+            self.course.write(folder, files)
+
+    def _earlier(self, student: str, content: str) -> Path:
+        return earlier_attempts(self.course, self.name) / student / content[:12]
+
+
+def _content_digest(files: Files) -> str:
+    paths = sorted(files.keys() - RECEIPTS)
+    return digest(*(part for path in paths for part in (path, files[path])))
+
+
+def _folder_digest(folder: Path) -> str:
+    plain = ((path, entry) for path, entry in walk(folder) if entry.is_file(follow_symlinks=False))
+    return _content_digest({path: Path(entry).read_bytes() for path, entry in plain})

@@ -1,0 +1,108 @@
+"""What the pages share while the server runs."""
+
+import operator
+import re
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote, unquote, urlencode
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from heldout.course.exercises import Answer, ExerciseStatus, by_exercise
+from heldout.course.marking import Marking
+from heldout.course.status import ClassStatus, read_status
+from heldout.course.sweeper import Sweeper
+from heldout.model.marks import Question
+from heldout.reports.report import template_environment
+from heldout.web.guard import Keys
+
+WHO_COOKIE = "heldout-who"
+NAMES_COOKIE = "heldout-names"
+CLAIM_SECONDS = 300
+
+_MARKER = re.compile(r"^.*(BEGIN|END) (SOLUTION|MARK SCHEME).*\n?", re.MULTILINE)
+
+
+class Site:
+    def __init__(self, sweeper: Sweeper, keys: Keys, prefix: str) -> None:
+        self.sweeper, self.prefix = sweeper, prefix
+        # The answer that each person has open, and since when.
+        self._claims: dict[str, tuple[object, float]] = {}
+        self.templates = template_environment("heldout.web", "heldout.reports")
+        self.templates.globals.update(link=self.link, prefix=prefix, write_key=keys.write)
+        self.templates.tests.update(holds=operator.contains)
+        self.templates.filters.update(without_markers=lambda source: _MARKER.sub("", source))
+
+    def link(
+        self, name: str, page: str = "", question: Question | None = None, **query: str
+    ) -> str:
+        """The address of a page about an assignment, or about one of its questions."""
+        query = {"exercise": "/".join(question), **query} if question else query
+        path = f"{self.prefix}/assignments/{quote(name, safe='')}/{page}"
+        return f"{path}?{urlencode(query, safe='/')}" if query else path
+
+    def claim(self, person: str, answer: Answer) -> None:
+        self._claims[person] = (answer.handle, answer.mark.question), time.monotonic()
+
+    def unclaimed(self, person: str, answers: Sequence[Answer]) -> Answer | None:
+        """The first that nobody else has open, so that two people do not mark the same answers."""
+        lately = time.monotonic() - CLAIM_SECONDS
+        taken = {own for who, (own, at) in self._claims.items() if who != person and at > lately}
+        return min(answers, key=lambda one: (one.handle, one.mark.question) in taken, default=None)
+
+
+class Visit:
+    """One request, and what it is about."""
+
+    def __init__(self, site: Site, request: Request) -> None:
+        self.site, self.request, self.query = site, request, request.query_params
+        self.book, self.who = site.sweeper.book, unquote(request.cookies.get(WHO_COOKIE, ""))
+
+    @cached_property
+    def name(self) -> str:
+        name: str = self.request.path_params["name"]
+        if name not in self.site.sweeper.course.assignment_names():
+            raise HTTPException(404, "This course has no such assignment.")
+        return name
+
+    @cached_property
+    def status(self) -> ClassStatus:
+        return read_status(self.site.sweeper.course, self.book, self.name)
+
+    @cached_property
+    def exercises(self) -> dict[Question, ExerciseStatus]:
+        return by_exercise(self.status)
+
+    @property
+    def question(self) -> Question | None:
+        notebook, _, grade_id = self.query.get("exercise", "").partition("/")
+        return Question(notebook, grade_id) if grade_id else None
+
+    def marking(self, question: Question | None) -> Marking:
+        if question is None:
+            raise HTTPException(404, "This assignment has no such exercise.")
+        return Marking(self.site.sweeper.course, self.book, self.name, question)
+
+    def choose(self, *, manual: bool) -> tuple[list[ExerciseStatus], ExerciseStatus | None]:
+        """The exercises of that kind, and the one that the address names."""
+        kind = {key: one for key, one in self.exercises.items() if one.is_manual == manual}
+        if self.question and self.question not in kind:
+            raise HTTPException(404, "This assignment has no such exercise.")
+        return list(kind.values()), kind[self.question] if self.question else None
+
+    def render(self, page: str, **values: Any) -> HTMLResponse:
+        html = self.site.templates.get_template(f"{page}.html").render(
+            {"status": None, **values},
+            page=page,
+            who=self.who,
+            shows_names=self.request.cookies.get(NAMES_COOKIE) == "shown",
+            sweeper=self.site.sweeper,
+        )
+        return HTMLResponse(html)
+
+    def render_class(self, page: str, **values: Any) -> HTMLResponse:
+        return self.render(page, name=self.name, status=self.status, **values)
