@@ -3,13 +3,15 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 
+import dask
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from nbgrader.api import Gradebook
 from support.building import heldout, submit
 from support.engine import answered, one_exercise
@@ -46,7 +48,7 @@ class Cluster:
     def __init__(self, folder, stack):
         self.folder, self.stack = folder, stack
         file = folder / "scheduler.json"
-        self.start(
+        self.scheduler = self.start(
             "scheduler", "--port=0", "--dashboard-address=127.0.0.1:0", "--scheduler-file", file
         )
         self.client = stack.enter_context(Client(scheduler_file=str(file), timeout=60))
@@ -99,13 +101,51 @@ def test_a_worker_with_other_versions_is_refused(cluster, tmp_path):
     assert not list(root.glob("feedback/*"))
 
 
-def test_a_killed_grading_process_does_not_stop_the_class(tmp_path):
+def grade_with_a_fatal_submission(pool, root, size):
+    """The first one ends the process that grades it."""
     fatal = "import os\ndef test_it(student):\n    if student.double(1) == 9: os._exit(1)"
-    assignment = one_exercise(tmp_path, SOLUTION, {"test_a.py": fatal})
+    assignment = one_exercise(root, SOLUTION, {"test_a.py": fatal})
     files = [{"hw.ipynb": json.dumps(answered(f"double = lambda x: {n}")).encode()} for n in (9, 2)]
-    submissions = [Submission(f"student-{n}", files[min(n, 1)]) for n in range(6)]
-    with Pool(jobs=1) as pool:
-        results = {r.student: r.notebooks[0] for r in pool.grade(assignment, submissions)}
-    assert len(results) == 6
-    assert "was killed" in results["student-0"].not_graded
-    assert results["student-5"].exercises[0].score == 6
+    submissions = [Submission(f"student-{n}", files[min(n, 1)]) for n in range(size)]
+    results = sorted(pool.grade(assignment, submissions), key=lambda result: result.student)
+    lost, *bystanders = (result.notebooks[0] for result in results)
+    assert [notebook.not_graded for notebook in bystanders] == [None] * (size - 1)
+    assert [notebook.exercises[0].score for notebook in bystanders] == [6] * (size - 1)
+    assert lost.can_retry
+    return lost.not_graded
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_killed_grading_process_costs_only_the_submission_that_it_held(tmp_path, jobs):
+    with Pool(jobs) as pool:
+        for size in (5, 3):
+            assert "was killed" in grade_with_a_fatal_submission(pool, tmp_path, size)
+
+
+def test_a_killed_cluster_worker_costs_only_the_submission_that_it_held(tmp_path):
+    # With a nanny, as `dask worker` has by default, each dead worker is started again.
+    settings = {"distributed.scheduler.allowed-failures": 0}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with (
+        dask.config.set(settings),
+        LocalCluster(n_workers=1, **options) as cluster,
+        Pool(scheduler=cluster.scheduler_address) as pool,
+    ):
+        assert "was lost" in grade_with_a_fatal_submission(pool, tmp_path, 3)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_lost_scheduler_is_explained_and_what_was_graded_is_kept(cluster, tmp_path, stop):
+    cluster.worker()
+    make_class(tmp_path, 12)
+    cluster.client.close()
+    command = [sys.executable, "-m", "heldout", "grade", "hw", "--scheduler", cluster.address]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        while run.poll() is None and not list(tmp_path.glob("feedback/*")):
+            time.sleep(0.02)
+        cluster.scheduler.send_signal(stop)
+        errors = run.stderr.read()
+    assert run.returncode == 1
+    assert f"The scheduler at {cluster.address} was lost" in errors
+    assert "Traceback" not in errors
+    assert 6 in scores(tmp_path).values()

@@ -1,11 +1,13 @@
 """Grading on a Dask cluster. Everything travels as values, so no file system is shared."""
 
+import functools
 import hashlib
 import importlib.util
+import logging
 import pickle
 import socket
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -17,6 +19,7 @@ from heldout.model.results import Result, not_graded
 from heldout.sandbox.warming import imported_modules
 
 _PATIENCE_SECONDS = 30
+_KILLED = "Each worker that took it was lost."
 # On a worker. A pytest session is not safe for threads, so they take turns.
 _turn = threading.Lock()
 _graders: dict[str, Grader] = {}
@@ -27,6 +30,7 @@ def grade_on_cluster(
 ) -> Iterator[Result]:
     try:
         from distributed import Client
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise HeldoutError("--scheduler needs Dask. Install heldout's `dask` extra.") from None
     try:
@@ -34,15 +38,24 @@ def grade_on_cluster(
     except (OSError, ValueError, TypeError) as error:
         advice = "Check the address that `dask scheduler` printed."
         raise HeldoutError(f"No scheduler answers at {address} ({error}). {advice}") from error
+    # Dask logs a traceback for each thing that a lost connection ends.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with client:
-        yield from _grade_all(client, assignment, iter(submissions))
+        try:
+            yield from _grade_all(client, assignment, submissions)
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CommClosedError):
+                raise
+            raise HeldoutError(
+                f"The scheduler at {address} was lost. What was graded is kept. "
+                "Start it again, or leave out --scheduler, and grade again to finish."
+            ) from error
 
 
 def _grade_all(
-    client: Any, assignment: Assignment, submissions: Iterator[Submission]
+    client: Any, assignment: Assignment, submissions: Iterable[Submission]
 ) -> Iterator[Result]:
-    from distributed import KilledWorker, wait
-
     modules = {name.partition(".")[0] for name in imported_modules(assignment)}
     software = library_versions(), sorted(filter(importlib.util.find_spec, modules))
     _count_workers(client)
@@ -52,36 +65,60 @@ def _grade_all(
         raise HeldoutError(f"A worker is refused: {error}. Install heldout on each.") from error
     data = pickle.dumps(assignment)
     key = hashlib.sha256(data).hexdigest()
-    # As a task it is made again when the worker that held it is lost, as scattered data is not.
-    shared = client.submit(bytes, data, pure=False)
-    running: dict[Any, str] = {}
+
+    def run(submissions: Iterable[Submission]) -> Iterator[tuple[Submission, Result | None]]:
+        # As a task it is made again when the worker that held it is lost, as scattered data is not.
+        shared = client.submit(bytes, data, pure=False)
+        submit = functools.partial(client.submit, _grade, key, shared, software, pure=False)
+        return _results(client, submit, iter(submissions))
+
+    # Dask blames every task that waited on a lost worker, so each is tried again by itself.
+    suspects = []
+    for submission, result in run(submissions):
+        if result:
+            yield result
+        else:
+            suspects.append(submission)
+    for suspect in suspects:
+        ((_, result),) = run([suspect])
+        yield result or not_graded(assignment, suspect.student, _KILLED, can_retry=True)
+    client.run(_forget, key, on_error="ignore")
+
+
+def _results(
+    client: Any, submit: Callable[[Submission], Any], submissions: Iterator[Submission]
+) -> Iterator[tuple[Submission, Result | None]]:
+    """A result is None where Dask gave up after lost workers."""
+    from distributed import KilledWorker, wait
+
+    running: dict[Any, Submission] = {}
     while True:
-        for submission in islice(submissions, max(0, 3 * _count_workers(client) - len(running))):
-            future = client.submit(_grade, key, shared, software, submission, pure=False)
-            running[future] = submission.student
+        room = max(0, 3 * _count_workers(client) - len(running))
+        for submission in islice(submissions, room):
+            running[submit(submission)] = submission
         if not running:
-            break
+            return
         try:
             done = wait(list(running), _PATIENCE_SECONDS, return_when="FIRST_COMPLETED").done
         except TimeoutError:
             continue
         for future in done:
-            student = running.pop(future)
+            submission = running.pop(future)
             try:
-                yield future.result()
+                yield submission, future.result()
             except KilledWorker:
-                yield not_graded(assignment, student, "Each worker that took it was lost.")
-    client.run(_forget, key, on_error="ignore")
+                yield submission, None
 
 
 def _count_workers(client: Any) -> int:
+    if workers := client.nthreads():
+        return len(workers)
     try:
-        if not (workers := client.nthreads()):
-            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
-    except (TimeoutError, OSError) as error:
+        client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+    except TimeoutError as error:
         advice = "Start one with `dask worker ADDRESS`, then grade again to finish."
         raise HeldoutError(f"The cluster has no worker. {advice}") from error
-    return len(workers) or 1
+    return 1
 
 
 def _require_same_software(versions: dict[str, str], modules: list[str]) -> None:

@@ -1,5 +1,6 @@
 """Grading a class on all cores, or on a cluster."""
 
+import contextlib
 import gc
 import multiprocessing
 import os
@@ -8,11 +9,8 @@ import signal
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack
 from functools import lru_cache
-from itertools import islice
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -24,7 +22,7 @@ from heldout.sandbox.warming import modules_to_warm
 if TYPE_CHECKING:
     from heldout.grading.grader import Grader
 
-_launcher: Launcher
+_KILLED = "The process that was grading it was killed. Grading it again may help."
 
 
 class Pool:
@@ -32,17 +30,18 @@ class Pool:
 
     def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
         self._jobs, self._scheduler = jobs or _cores(), scheduler
-        self._stack = ExitStack()
-        self._executor: ProcessPoolExecutor | None = None
+        self._stack = contextlib.ExitStack()
+        self._processes: list[_GradingProcess] = []
 
     def __enter__(self) -> Self:
         if self._scheduler is None:
             self._launcher = self._stack.enter_context(Launcher())
             # Nearly every course uses these, and the assignment is not known yet.
             self._launcher.warm(("numpy", "pandas"), Sandbox(confined=False))
-            if can_fork():
-                self._stack.callback(self._stop)
-                self._start()
+            # They are forked now, while this process is small and holds no lock.
+            for _ in range(self._jobs if can_fork() else 0):
+                self._processes.append(process := _GradingProcess(self._launcher))
+                self._stack.callback(process.stop)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -54,7 +53,7 @@ class Pool:
             from heldout.grading.cluster import grade_on_cluster
 
             yield from grade_on_cluster(self._scheduler, assignment, submissions)
-        elif self._executor:
+        elif self._processes:
             yield from self._grade_in_parallel(assignment, iter(submissions))
         else:
             from heldout.grading.grader import Grader
@@ -68,53 +67,83 @@ class Pool:
         self._launcher.warm(modules_to_warm(assignment), assignment.sandbox)
         with tempfile.NamedTemporaryFile(dir=self._launcher.folder, delete=False) as file:
             pickle.dump(assignment, file)
-        running: dict[Future[Result], str] = {}
-        while True:
-            for submission in islice(submissions, 2 * self._jobs + 1 - len(running)):
-                running[self._submit(file.name, submission)] = submission.student
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                student = running.pop(future)
-                try:
-                    yield future.result()
-                except BrokenProcessPool:
-                    reason = "A grading process was killed meanwhile. Grading it again may help."
-                    yield not_graded(assignment, student, reason)
-
-    def _submit(self, path: str, submission: Submission) -> Future[Result]:
-        assert self._executor
+        # The student whose work each busy process holds.
+        held: dict[_GradingProcess, str] = {}
+        results: list[Result] = []
         try:
-            return self._executor.submit(_grade, path, submission)
-        except BrokenProcessPool:
-            self._stop()
-            self._start()
-            return self._submit(path, submission)
+            while True:
+                # The processes get more work before the caller takes its time over the results.
+                idle = [process for process in self._processes if process not in held]
+                for process, submission in zip(idle, submissions, strict=False):
+                    process.give(file.name, submission)
+                    held[process] = submission.student
+                yield from results
+                if not held:
+                    return
+                results = []
+                ready = wait([process.connection for process in held])
+                for process in [process for process in held if process.connection in ready]:
+                    student = held.pop(process)
+                    lost = not_graded(assignment, student, _KILLED, can_retry=True)
+                    results.append(process.result() or lost)
+        finally:
+            for process in held:
+                process.stop()
+
+
+class _GradingProcess:
+    """It has a pipe of its own and one submission at a time, so its death costs no other."""
+
+    def __init__(self, launcher: Launcher) -> None:
+        self._launcher = launcher
+        self._start()
 
     def _start(self) -> None:
         fork = multiprocessing.get_context("fork")
-        self._executor = ProcessPoolExecutor(self._jobs, fork, _begin, (self._launcher,))
-        # The first task forks them all: now, while this process is small and holds no lock.
-        self._executor.submit(int)
+        self.connection, theirs = fork.Pipe()
+        with theirs:
+            self._process = fork.Process(target=_serve, args=(theirs, self._launcher))
+            self._process.start()
 
-    def _stop(self) -> None:
-        assert self._executor
-        # They hold nothing worth waiting for, and the template clears up after them.
-        for process in self._executor._processes.values():
-            process.kill()
-        self._executor.shutdown(cancel_futures=True)
+    def stop(self) -> None:
+        # It holds nothing worth waiting for, and the template clears up after it.
+        self._process.kill()
+        self._process.join()
+        self.connection.close()
+
+    def give(self, assignment_file: str, submission: Submission) -> None:
+        if not self._process.is_alive():
+            self._start()
+        # If it dies meanwhile, `result` finds that out.
+        with contextlib.suppress(ConnectionError):
+            self.connection.send((assignment_file, submission))
+
+    def result(self) -> Result | None:
+        """None if the process has died."""
+        try:
+            reply: Result | Exception = self.connection.recv()
+        except (EOFError, OSError):
+            self.stop()
+            return None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _begin(launcher: Launcher) -> None:
-    global _launcher
-    _launcher = launcher
+def _serve(connection: Connection, launcher: Launcher) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    while True:
+        assignment_file, submission = connection.recv()
+        try:
+            connection.send(_grader(assignment_file, launcher).grade(submission))
+        except Exception as error:
+            connection.send(error)
 
 
 def _end_with_parent() -> None:
@@ -125,13 +154,9 @@ def _end_with_parent() -> None:
 
 
 @lru_cache(maxsize=1)
-def _grader(path: str) -> "Grader":
+def _grader(assignment_file: str, launcher: Launcher) -> "Grader":
     from heldout.grading.grader import Grader
 
-    grader = Grader(pickle.loads(Path(path).read_bytes()), _launcher)
+    grader = Grader(pickle.loads(Path(assignment_file).read_bytes()), launcher)
     gc.freeze()
     return grader
-
-
-def _grade(path: str, submission: Submission) -> Result:
-    return _grader(path).grade(submission)
