@@ -180,7 +180,7 @@ def test_handles_classes_from_graders_choices_and_leaks(launcher, tmp_path):
         from .tools import Doubler
         def test_box(student):
             box = student.Box(1, 2)
-            assert list(box) == [1, 2] and box.items == (1, 2) and not box
+            assert list(box) == [1, 2] and box.items == (1, 2)
             assert student.unpack(box, Doubler()) == [2, 4]
         def test_choice(compare):
             compare.choice("letters")

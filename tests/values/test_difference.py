@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from heldout.values.describe import describe
 from heldout.values.difference import difference, same
-from heldout.values.handle import Handle
+from heldout.values.kinds import Handle
 
 TABLE = pd.DataFrame({"k": [1, 3], "model": ["a", "b"], "mean": [0.5, np.nan]})
 MATRIX = np.arange(6.0).reshape(2, 3)
@@ -105,7 +105,7 @@ def test_right_answers(got, expected):
         (TABLE.to_numpy(), TABLE, "should be a DataFrame"),
         (HANDLE, 3, "but is <Model object>."),
         (HANDLE, HANDLE, "cannot be compared"),
-        (Handle(1, "method", True), 3, "brackets"),
+        (type("Method", (Handle,), {"__call__": print})(1, "method", True), 3, "brackets"),
         ([1, 2, 3], [1, 2], "The result has 3 values instead of 2."),
         (MATRIX.T, MATRIX, "shape (3, 2) instead of (2, 3). It looks transposed"),
         (MATRIX.T.tolist(), MATRIX.tolist(), "transposed"),

@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from heldout.plots.drawing import Drawing
 from heldout.values.describe import describe
 from heldout.values.difference import difference, same
-from heldout.values.handle import Handle
+from heldout.values.kinds import Handle
 from heldout.values.wire import decode, encode
 
 plt.switch_backend("agg")

@@ -22,7 +22,7 @@ from msgspec import msgpack
 from heldout.plots.drawing import Drawing
 from heldout.values.describe import describe
 from heldout.values.difference import difference
-from heldout.values.handle import Handle
+from heldout.values.kinds import Handle
 from heldout.values.wire import (
     MAX_DEPTH,
     MAX_ITEMS,

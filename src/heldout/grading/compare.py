@@ -1,21 +1,24 @@
 """The `compare` fixture."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from heldout.grading.remote import Namespace, arguments_after
+from heldout.grading.remote import Namespace
 from heldout.grading.verdicts import Verdict
 from heldout.model.results import Outcome
 from heldout.values.describe import describe
 from heldout.values.difference import difference
-from heldout.values.handle import Handle
-from heldout.values.kinds import is_pandas
+from heldout.values.kinds import Handle, Kind, is_pandas, kind_of, plain
 
 _SAY_WHETHER_BY_LABEL = (
     "The reference is a Series with labels. Say how to match it: compare.using(by_label=True) if "
     "the labels count and their order does not, or by_label=False if the order counts."
 )
+_BRACKETS = "()[]{}'\"`"
+_LETTERS = re.compile(r"[a-h]([/+]?[a-h])*")
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ class Compare:
         """The result is right, and the function has not changed what it was given."""
         __tracebackhide__ = True
         self(name, *args)
-        after = arguments_after(self._function(name), args)
+        link = self._function(name)._link
+        after = link.conversation.call(link, args, {}, echo=True)
         for position, (now, before) in enumerate(zip(after, args, strict=True), 1):
             if not isinstance(now, Handle) and (problem := difference(now, before)):
                 change = _about("Afterwards it", problem)
@@ -99,7 +103,7 @@ class Compare:
     def _function(self, name: str) -> Any:
         __tracebackhide__ = True
         function = getattr(self._student, name)
-        if not getattr(function, "is_callable", False):
+        if not callable(function):
             what = describe(function, 60)
             raise Verdict(Outcome.FAILED, f"`{name}` should be a function, but it is {what}.")
         return function
@@ -116,9 +120,8 @@ class Compare:
         if self._part is not None and self._has_part(got):
             got, expected = self._only_part(got), self._only_part(expected)
         elif self._by_label:
-            if got is not None and not (
-                isinstance(got, dict) or is_pandas(got, "Series", "DataFrame")
-            ):
+            is_labelled = isinstance(got, dict) or is_pandas(got, "Series", "DataFrame")
+            if got is not None and not is_labelled:
                 return f"The result should have labels, but it is {describe(got, 80)}."
             got, expected = _by_label(got), _by_label(expected)
         elif self._by_label is None and is_pandas(expected, "Series") and _has_labels(expected):
@@ -133,11 +136,13 @@ class Compare:
     def _has_part(self, value: Any) -> bool:
         if self._part is None:
             return True
+        if isinstance(value, str | Handle):
+            return False
         try:
             value[self._part]
         except (LookupError, TypeError):
             return False
-        return not isinstance(value, str | Handle)
+        return True
 
 
 def _about(what: str, problem: str) -> str:
@@ -161,9 +166,39 @@ def _by_label(value: Any) -> Any:
     return value.to_dict("index") if is_pandas(value, "DataFrame") else value.to_dict()
 
 
-def _options(answer: object) -> set[str]:
-    """Reads "b", "B)", "a, c", "a and c", "ac" and ["a", "c"] alike."""
-    items = answer if isinstance(answer, list | tuple | set | frozenset) else [answer]
-    text = " ".join(str(item) for item in items if isinstance(item, str | int)).casefold()
-    words = set(re.findall(r"\w+", text)) - {"and", "option"}
-    return {part for word in words for part in (word if re.fullmatch("[a-h]+", word) else [word])}
+def _options(answer: object) -> set[object]:
+    """Reads "b", "B)", "a, c", "a and c", "ac" and ["a", "c"] alike, and so 0.5 and "0.50"."""
+    answer = plain(answer)
+    kind = kind_of(answer)
+    if kind in (Kind.SEQUENCE, Kind.SET):
+        return {option for item in answer for option in _options(item)}
+    if kind not in (Kind.TEXT, Kind.NUMBER, Kind.MISSING):
+        # It names no option, so it matches no key.
+        return {object()}
+    text = re.sub(r"\boptions?\b", "", str(answer).casefold())
+    pieces = re.split(r"[,;&]|\band\b", text)
+    return {option for piece in pieces for option in _options_in(piece)}
+
+
+def _options_in(piece: str) -> Sequence[object]:
+    words = [_bare(word) for word in piece.replace(")(", " ").split() if _bare(word)]
+    if all(_NUMBER.fullmatch(word) for word in words):
+        return [_number(word) for word in words]
+    if all(len(word) == 1 and word.isalnum() for word in words):
+        return words
+    if _LETTERS.fullmatch(joined := "".join(words)):
+        letters = re.findall("[a-h]", joined)
+        # With a letter twice it is a word, such as "feed".
+        if len(set(letters)) == len(letters):
+            return letters
+    # In any other text, signs and order count. "k-means" is "k means", though.
+    return [_bare(re.sub(r"\s|(?<=[a-z])[-_](?=[a-z]{2})", "", piece))]
+
+
+def _bare(text: str) -> str:
+    return text.lstrip(_BRACKETS).rstrip(f"{_BRACKETS}.:")
+
+
+def _number(text: str) -> float:
+    """Rounded so that 0.1 + 0.2 is 0.3."""
+    return int(text) if text.lstrip("+-").isdecimal() else float(f"{float(text):.12g}")

@@ -1,5 +1,6 @@
 """The markers that graders carry, and reading them."""
 
+import difflib
 import math
 
 import pytest
@@ -31,11 +32,11 @@ def exercise_of(item: pytest.Item, assignment: Assignment) -> tuple[SourceNotebo
     tests = [
         (nb, cell.grade_id) for nb in assignment.notebooks for cell in nb.cells if cell.is_test
     ]
-    found = [test for test in tests if test[1] == grade_id and name in (None, test[0].name)]
+    found = [(nb, test) for nb, test in tests if test == grade_id and name in (None, nb.name)]
     if not found:
         raise HeldoutError(
             f"{place_of(item)} is marked for {grade_id!r}, but {assignment.name} has no such test "
-            f"cell. Use one of: {', '.join(test[1] for test in tests)}."
+            f"cell. Use one of: {', '.join(test for _, test in tests)}."
         )
     if len(found) > 1:
         raise HeldoutError(
@@ -55,3 +56,22 @@ def weight_of(item: pytest.Item) -> float:
 
 def forbidden_in(item: pytest.Item) -> tuple[str, ...]:
     return tuple(name for marker in item.iter_markers("forbid") for name in marker.args)
+
+
+def check_markers(item: pytest.Item) -> None:
+    """Refuses a marker that would not do what it seems to."""
+    weight_of(item)
+    for name in forbidden_in(item):
+        if not (isinstance(name, str) and all(map(str.isidentifier, name.split(".")))):
+            way_out = 'Give each name as a string, as in forbid("sorted", "numpy.sort").'
+            raise HeldoutError(f"{place_of(item)} forbids {name!r}. {way_out}")
+    known = [marker.partition("(")[0] for marker in MARKERS]
+    for marker in item.iter_markers():
+        if marker.name in ("skip", "skipif", "xfail"):
+            raise HeldoutError(
+                f"{place_of(item)} is marked {marker.name}, but every grader counts towards the "
+                "mark. Remove the marker or the test. If it has parameters, give it at least one."
+            )
+        meant = difflib.get_close_matches(marker.name, known, 1, cutoff=0.8)
+        if meant and marker.name not in known:
+            raise HeldoutError(f"{place_of(item)} is marked {marker.name}. Write {meant[0]}.")

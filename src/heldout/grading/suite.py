@@ -6,6 +6,7 @@ import re
 import sys
 import tempfile
 import threading
+import traceback
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ from unittest import mock
 import pytest
 
 from heldout import pytest_plugin as hooks
-from heldout.grading.markers import exercise_of, forbidden_in, weight_of
+from heldout.grading.markers import check_markers, exercise_of, forbidden_in, weight_of
+from heldout.grading.oversights import refuse_oversights
 from heldout.grading.remote import Conversation, Step
 from heldout.grading.side import Side
 from heldout.grading.verdicts import NotebookError, Verdict, verdict_on
@@ -68,8 +70,9 @@ class Suite:
                 raise HeldoutError(f"The graders of {assignment.name} cannot be loaded.\n{problem}")
             for item in self._driver.items:
                 notebook, grade_id = exercise_of(item, assignment)
-                weight_of(item)
+                check_markers(item)
                 self.items[notebook.name, grade_id].append(item)
+            refuse_oversights(self._graders, self._driver.items)
         except HeldoutError:
             self.close()
             raise
@@ -100,6 +103,7 @@ class Suite:
         # Naming the session as the last one's successor keeps session fixtures alive.
         successors = [*items[1:], items[0].session]
         with warnings.catch_warnings(action="ignore"):
+            warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
             return [
                 self._run(item, successor, student, reference)
                 for item, successor in zip(items, successors, strict=True)
@@ -117,16 +121,17 @@ class Suite:
         if isinstance(error, HeldoutError):
             raise error
         verdict = verdict_on(error, talk.last_result)
-        has_call = talk.steps and verdict.outcome is not Outcome.NOT_ATTEMPTED
+        call = result = ""
+        if talk.steps and verdict.outcome is not Outcome.NOT_ATTEMPTED:
+            call = shorten(talk.steps[-1].call, 400)
+            result = "" if talk.last_result is ... else describe(talk.last_result, 400)
         check = Check(
             title,
             verdict.outcome,
             weight,
             message=shorten(verdict.message, 2000),
-            call=shorten(talk.steps[-1].call, 400) if has_call else "",
-            result=describe(talk.last_result, 400)
-            if has_call and talk.last_result is not ...
-            else "",
+            call=call,
+            result=result,
             traceback=shorten(verdict.traceback, 6000),
         )
         return Run(item, check, talk.steps, self._detail(error, verdict))
@@ -134,11 +139,11 @@ class Suite:
     def _detail(self, error: BaseException, verdict: Verdict) -> str:
         if isinstance(error, Verdict | NotebookError):
             return str(verdict)
-        frame, place = error.__traceback__, ""
-        while frame:
-            if (path := Path(frame.tb_frame.f_code.co_filename)).is_relative_to(self._graders):
-                place = f" at {path.relative_to(self._root)}, line {frame.tb_lineno}"
-            frame = frame.tb_next
+        place = ""
+        for frame, line in traceback.walk_tb(error.__traceback__):
+            path = Path(frame.f_code.co_filename)
+            if path.is_relative_to(self._graders):
+                place = f" at {path.relative_to(self._root)}, line {line}"
         detail = f"{type(error).__name__}{place}: {error}".removesuffix(": ")
         return detail if verdict.message in detail else f"{detail}\n{verdict.message}"
 
@@ -164,7 +169,6 @@ class _Driver:
         self.finished.wait()
         return True
 
-    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> pytest.TestReport:

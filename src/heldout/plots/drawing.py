@@ -183,6 +183,10 @@ class Drawing(Shape, frozen=True):
         return [labels.get(round(x, 9), np.nan) for x in xs]
 
 
+# What graders ask.
+QUESTIONS = {"marks", "curve_label", *(name for name in vars(Drawing) if name.startswith("has_"))}
+
+
 def _slack(value: Any) -> Any:
     return 1e-8 + 1e-5 * np.abs(value)
 

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from heldout.model.text import count, printable, shorten
-from heldout.values.handle import Handle
-from heldout.values.kinds import Kind, is_pandas, kind_of, plain
+from heldout.values.kinds import Handle, Kind, is_pandas, kind_of, plain
 
 _SHOWN = 8
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
@@ -74,7 +73,7 @@ def _listed(brackets: str, items: Iterable[Iterator[str]], total: int) -> Iterat
 
 def _single(value: Any, length: int) -> str:
     if isinstance(value, Handle):
-        return Handle.__repr__(value)
+        return repr(value)
     if isinstance(value, str | bytes):
         return repr(value[:length])
     if isinstance(value, float | np.floating):

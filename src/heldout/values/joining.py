@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import convert
 
 from heldout.plots.drawing import Drawing
-from heldout.values.handle import Handle
+from heldout.values.kinds import Handle
 
 # The dtypes whose bytes are only data.
 RAW_DTYPE = re.compile(

@@ -11,7 +11,27 @@ from typing import Any
 import numpy as np
 
 from heldout.plots.drawing import Drawing
-from heldout.values.handle import Handle
+
+
+class Handle:
+    """Stands for an object that stays in the process that made it.
+
+    It equals nothing, so an object that claims to equal everything passes no check. A grader's
+    handles pass every attribute on to the object, so look at one only by `repr` and `callable`.
+    """
+
+    def __init__(self, id: int, type_name: str, is_callable: bool) -> None:
+        self.id = id
+        self.type_name = type_name
+        self.is_callable = is_callable
+
+    def __eq__(self, other: object) -> bool:
+        return False
+
+    __hash__ = object.__hash__
+
+    def __repr__(self) -> str:
+        return f"<{self.type_name} object>"
 
 
 class Kind(StrEnum):

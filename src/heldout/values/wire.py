@@ -11,8 +11,8 @@ from typing import Annotated, Any
 from msgspec import Meta, msgpack
 
 from heldout.model.text import shorten
-from heldout.values.handle import Handle
 from heldout.values.joining import join
+from heldout.values.kinds import Handle
 from heldout.values.splitting import Parts, split
 
 MAX_REPLY_BYTES = 64 * 2**20

@@ -73,6 +73,6 @@ def wrong_kind(got: Any, expected: Any, path: str) -> str:
     if kind in (Kind.TEXT, Kind.SET):
         found = f"{kind} ({found})"
     problem = f"{subject(path)} should be {name}, but is {found}."
-    if kind is Kind.HANDLE and got.is_callable:
+    if kind is Kind.HANDLE and callable(got):
         return f"{problem} Are the brackets of a call missing?"
     return problem

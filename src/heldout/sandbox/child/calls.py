@@ -1,12 +1,17 @@
 """In the worker: answering a grader's calls into the executed notebook."""
 
 import builtins
+import copy
 import io
+import operator
 import pickle
+import re
 import sys
+import traceback
+from collections.abc import Callable
 from typing import Any
 
-from heldout.sandbox.child.forbidden import Watcher
+from heldout.sandbox.child.forbidden import Watcher, is_local
 from heldout.sandbox.child.shell import Shell, outputs
 from heldout.sandbox.protocol import Access, Raised, Ran, Refused, Reply, Returned
 from heldout.values.wire import Unsendable, encode
@@ -18,6 +23,7 @@ class Calls:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self._kept: list[object] = []
+        self._numbers: dict[int, int] = {}
 
     def define(self, source: str) -> Reply:
         try:
@@ -33,26 +39,40 @@ class Calls:
         return self._shell.in_either_folder(lambda: self._access(request), lacks_a_file)
 
     def _access(self, request: Access) -> Reply:
-        watcher = Watcher(request.forbid, self._shell.user_ns)
+        watcher = Watcher(request.forbid, self._shell.folder.parent)
         reply: Reply
         try:
-            value = self._find(request.target)
-            if request.attribute is not None:
-                value = watcher.call(getattr, value, request.attribute)
-            if request.arguments is not None:
-                args, kwargs = self._load(request.arguments)
-                _start_new_figure()
-                value = watcher.call(value, *args, **kwargs)
-                value = args if request.echo else value
-            reply = Returned(encode(value, self._keep))
+            reply = Returned(encode(self._carry_out(request, watcher), self._keep))
         except Unsendable as error:
             reply = Refused(str(error))
         except BaseException as error:
             reply = self._raised(error)
         outputs.take()
-        if watcher.used:
-            return Refused(f"This exercise is to be solved without {watcher.used}.")
-        return reply
+        return Refused(watcher.objection) if watcher.objection else reply
+
+    def _carry_out(self, request: Access, watcher: Watcher) -> object:
+        operands: tuple[object, ...]
+        match request:
+            case Access(target=str(name), attribute=None, assign=bytes(value)):
+                self._shell.user_ns[name] = self._load(value)
+                return None
+            case Access(target=str(name), attribute="__delete__"):
+                del self._shell.user_ns[name]
+                return None
+            case Access(attribute=str(name), assign=bytes(value)):
+                operation, operands = "__setattr__", (name, self._load(value))
+            case Access(attribute=str(operation), arguments=bytes(arguments)):
+                operands, _ = self._load(arguments)
+            case Access(attribute=str(name)):
+                operation, operands = "__getattr__", (name,)
+            case Access(arguments=bytes(arguments)):
+                args, kwargs = self._load(arguments)
+                _start_new_figure()
+                result = watcher.call(self._find(request.target), *args, **kwargs)
+                return args if request.echo else result
+            case _:
+                return self._find(request.target)
+        return watcher.call(_operate, operation, self._find(request.target), operands)
 
     def _find(self, target: str | int) -> Any:
         if isinstance(target, int):
@@ -62,8 +82,11 @@ class Calls:
         return self._shell.user_ns[target]
 
     def _keep(self, value: object) -> int:
-        self._kept.append(value)
-        return len(self._kept) - 1
+        """An object keeps its number, so that a grader can ask whether two are the same."""
+        if id(value) not in self._numbers:
+            self._numbers[id(value)] = len(self._kept)
+            self._kept.append(value)
+        return self._numbers[id(value)]
 
     def _load(self, arguments: bytes) -> Any:
         find = self._find
@@ -77,8 +100,39 @@ class Calls:
     def _raised(self, error: BaseException) -> Raised:
         kinds = (kind.__name__ for kind in type(error).__mro__)
         builtin = next(name for name in kinds if hasattr(builtins, name))
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        is_from_library = not is_local(frame.f_globals, self._shell.folder.parent)
+        if builtin == "NotImplementedError" and is_from_library:
+            # It is no stub that the student has yet to fill in, and `input()` is none either.
+            builtin = "RuntimeError"
         missing = str(error.name or "") if isinstance(error, NameError) else ""
         return Raised(self._shell.describe_error(error), builtin, missing)
+
+
+def _operate(operation: str, value: object, operands: tuple[Any, ...]) -> object:
+    function = _OPERATIONS.get(operation) or getattr(operator, operation)
+    result = function(value, *operands)
+    if function in (str, repr, format):
+        # An address differs from run to run, and a report must not.
+        return re.sub(r" at 0x[0-9a-f]+>", ">", result)
+    return result
+
+
+def _truth(value: object) -> bool | None:
+    """None for an object that is true only because every object is."""
+    has_truth = hasattr(type(value), "__bool__") or hasattr(type(value), "__len__")
+    return bool(value) if has_truth else None
+
+
+# The `operator` module has the rest, under the names of their special methods.
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    **{f"__{f.__name__}__": f for f in (getattr, setattr, delattr, len, iter, next, reversed)},
+    **{f"__{f.__name__}__": f for f in (str, repr, format, int, float, round)},
+    **{f.__name__: f for f in (isinstance, issubclass, hasattr)},
+    "__bool__": _truth,
+    "__copy__": copy.copy,
+    "__deepcopy__": copy.deepcopy,
+}
 
 
 def _start_new_figure() -> None:

@@ -1,41 +1,109 @@
-"""In the worker: noticing when the notebook's own code calls something that is forbidden."""
+"""In the worker: noticing when the student's own code calls something that is forbidden."""
 
+import hashlib
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
+_TOO_DEEP = (
+    "Your code went past Python's recursion limit and carried on. "
+    "From there, what it calls cannot be checked, so keep it within the limit."
+)
+
+
+def exemption_for(module: Path) -> str:
+    """Among the forbidden names, this says that a file with this content is the instructor's."""
+    return f"exempt {hashlib.sha256(module.read_bytes()).hexdigest()}"
+
+
+def is_local(names: dict[str, Any], scratch: Path) -> bool:
+    """Whether these are the globals of the notebook or of a file beside it, and no library's."""
+    if names.get("__name__") == "__main__":
+        return True
+    file = names.get("__file__")
+    return isinstance(file, str) and Path(file).absolute().is_relative_to(scratch)
+
 
 class Watcher:
-    def __init__(self, forbid: tuple[str, ...], notebook: dict[str, Any]) -> None:
-        self._forbid, self._notebook = forbid, notebook
-        # The first forbidden name that was used.
-        self.used: str | None = None
+    def __init__(self, forbid: tuple[str, ...], scratch: Path) -> None:
+        self._forbid, self._scratch = forbid, scratch
+        self._own_modules: dict[tuple[object, object], bool] = {}
+        # The first rule that was broken, for the student.
+        self.objection: str | None = None
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if not self._forbid:
             return function(*args, **kwargs)
-        # This module counts as the notebook, whose answer may be just a library's own function.
-        notebook, here = self._notebook, globals()
+        # This module counts as the student's, whose answer may be just a library's own function.
+        is_own, here = self._is_own, globals()
+        last_builtin = None
 
         def on_event(frame: FrameType, event: str, builtin: Any) -> None:
-            if event == "call":
-                caller = frame.f_back and frame.f_back.f_globals
-                if (caller is notebook or caller is here) and frame.f_globals is not notebook:
-                    self._note(_names_of_frame(frame))
-            elif event == "c_call" and (frame.f_globals is notebook or builtin is function):
-                self._note(_names_of(builtin))
+            nonlocal last_builtin
+            if event == "call" and frame.f_back:
+                caller = frame.f_back.f_globals
+                if (caller is here or is_own(caller)) and not is_own(frame.f_globals):
+                    self._note(self._names_of_frame(frame))
+            elif event == "c_call":
+                last_builtin = builtin
+                if builtin is function or is_own(frame.f_globals):
+                    self._note(self._names_of(builtin))
 
         sys.setprofile(on_event)
         try:
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
         finally:
-            if sys.getprofile() is not on_event:
-                self.used = self.used or "a profiler"
+            # Another profiler takes its place, and Python drops it at the recursion limit.
+            last_name = getattr(last_builtin, "__name__", "")
+            has_stopped = sys.getprofile() is not on_event
             sys.setprofile(None)
+            if has_stopped and last_name in ("setprofile", "enable"):
+                self._object_to("a profiler")
+        if has_stopped:
+            self.objection = self.objection or _TOO_DEEP
+        return result
+
+    def _is_own(self, names: dict[str, Any]) -> bool:
+        """Whether these are the globals of the notebook, or of a module that came with it."""
+        module = names.get("__name__"), names.get("__file__")
+        if module not in self._own_modules:
+            self._own_modules[module] = is_local(names, self._scratch) and not self._is_given(names)
+        return self._own_modules[module]
+
+    def _is_given(self, names: dict[str, Any]) -> bool:
+        # `%run` leaves a file's name among the notebook's own globals.
+        if names.get("__name__") == "__main__":
+            return False
+        file = Path(names["__file__"])
+        return file.is_file() and exemption_for(file) in self._forbid
 
     def _note(self, names: list[tuple[str, str]]) -> None:
-        self.used = self.used or next((bad for bad in self._forbid if _matches(bad, names)), None)
+        for forbidden in self._forbid:
+            if _matches(forbidden, names):
+                self._object_to(forbidden)
+
+    def _object_to(self, what: str) -> None:
+        self.objection = self.objection or f"This exercise is to be solved without {what}."
+
+    def _names_of_frame(self, frame: FrameType) -> list[tuple[str, str]]:
+        code, variables = frame.f_code, frame.f_locals
+        names = [(frame.f_globals.get("__name__", ""), code.co_name)]
+        if code.co_argcount and code.co_varnames[0] == "self":
+            for cls in type(variables.get("self")).__mro__:
+                names += self._names_of(cls)
+        # A decorator's wrapper holds the function that it stands for.
+        for variable in code.co_freevars:
+            if callable(wrapped := variables.get(variable)):
+                names += self._names_of(wrapped)
+        return names
+
+    def _names_of(self, thing: object) -> list[tuple[str, str]]:
+        module = str(getattr(thing, "__module__", None) or "")
+        if self._is_own(getattr(sys.modules.get(module), "__dict__", {})):
+            return []
+        return [(module, str(getattr(thing, "__name__", "")))]
 
 
 def _matches(forbidden: str, names: list[tuple[str, str]]) -> bool:
@@ -46,20 +114,3 @@ def _matches(forbidden: str, names: list[tuple[str, str]]) -> bool:
         or (name == bare and (not package or f"{module}.".startswith(f"{package}.")))
         for module, name in names
     )
-
-
-def _names_of_frame(frame: FrameType) -> list[tuple[str, str]]:
-    code, variables = frame.f_code, frame.f_locals
-    names = [(frame.f_globals.get("__name__", ""), code.co_name)]
-    if code.co_argcount and code.co_varnames[0] == "self":
-        names += [name for cls in type(variables.get("self")).__mro__ for name in _names_of(cls)]
-    # A decorator's wrapper holds the function that it stands for.
-    for variable in code.co_freevars:
-        if callable(wrapped := variables.get(variable)):
-            names += _names_of(wrapped)
-    return names
-
-
-def _names_of(thing: object) -> list[tuple[str, str]]:
-    module = str(getattr(thing, "__module__", None) or "")
-    return [] if module == "__main__" else [(module, str(getattr(thing, "__name__", "")))]

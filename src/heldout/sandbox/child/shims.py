@@ -3,20 +3,31 @@
 import _multiprocessing
 import builtins
 import ctypes
+import functools
 import getpass
+import importlib.machinery
 import mmap
 import multiprocessing
 import os
+import pdb
+import sys
 from typing import Any, NoReturn
 
 from IPython.core.error import StdinNotImplementedError
 
+_INLINE = "module://matplotlib_inline.backend_inline"
 _semaphore_memory: list[mmap.mmap] = []
 _SemLock: Any = _multiprocessing.SemLock
 
 
 def refuse_input() -> None:
+    """Nobody is at a keyboard or a screen: prompts and debuggers raise, and plots stay inline."""
     builtins.input = getpass.getpass = _no_input
+    pdb.Pdb.set_trace = pdb.Pdb.interaction = _no_debugger  # type: ignore[method-assign]
+    for name, adjust in _ADJUSTMENTS.items():
+        if name in sys.modules:
+            adjust(sys.modules[name])
+    sys.meta_path.insert(0, _AdjustingFinder())
 
 
 def fit_to_sandbox() -> None:
@@ -29,6 +40,55 @@ def fit_to_sandbox() -> None:
 
 def _no_input(*_: object, **__: object) -> NoReturn:
     raise StdinNotImplementedError("input() gets no answer while a notebook is graded")
+
+
+class DebuggerCalled(StdinNotImplementedError):
+    """Its name is all that a hidden test's report shows."""
+
+
+def _no_debugger(*_: object, **__: object) -> NoReturn:
+    raise DebuggerCalled(
+        "breakpoint() and set_trace() wait for a person, and a notebook is graded without one. "
+        "Delete that line."
+    )
+
+
+def _ignore_choice_of_backend(matplotlib: Any) -> None:
+    matplotlib.use = lambda *_, **__: None
+    matplotlib.rcParams.validate["backend"] = lambda _: _INLINE
+    matplotlib.rcParams["backend"] = _INLINE
+
+
+def _switch_only_to_inline(pyplot: Any) -> None:
+    switch_once = functools.cache(pyplot.switch_backend)
+    pyplot.switch_backend = lambda *_, **__: switch_once(_INLINE)
+
+
+_ADJUSTMENTS = {
+    "matplotlib": _ignore_choice_of_backend,
+    "matplotlib.pyplot": _switch_only_to_inline,
+}
+
+
+class _AdjustingFinder:
+    """Adjusts a module as it is imported, since importing it ahead would slow every notebook."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name not in _ADJUSTMENTS:
+            return None
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, path)
+        if spec is None:
+            return None
+        execute = spec.loader.exec_module
+
+        def execute_and_adjust(module: Any) -> None:
+            # matplotlib reads this as it loads, and stops at a backend that it lacks.
+            os.environ["MPLBACKEND"] = _INLINE
+            execute(module)
+            _ADJUSTMENTS[name](module)
+
+        spec.loader.exec_module = execute_and_adjust
+        return spec
 
 
 def _keep_times(path: Any, *_: object, **__: object) -> None:
