@@ -46,6 +46,7 @@ def check(grader, answer, files=None):
             "statistics",
         ),
         (f"open('made.py', 'w').write({SORTS!r})\nfrom made import first as least", {}, "sorted"),
+        (f"__name__ = 'other'\n{SORTS}\nleast = first", {}, "sorted"),
         ("%run helper.py\nleast = first", {"helper.py": SORTS}, "sorted"),
         ("import sys\ndef least(v): sys.setprofile(None); return sorted(v)[0]", {}, "a profiler"),
         (

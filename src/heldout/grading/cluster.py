@@ -123,10 +123,9 @@ def _count_workers(client: Any) -> int:
 
 def _require_same_software(versions: dict[str, str], modules: list[str]) -> None:
     own = library_versions()
-    problems = [
-        *(f"{name} {own[name]}, not {v}" for name, v in versions.items() if own.get(name, v) != v),
-        *(f"no {name}" for name in modules if not importlib.util.find_spec(name)),
-    ]
+    differing = [name for name in versions if name in own and own[name] != versions[name]]
+    problems = [f"{name} {own[name]}, not {versions[name]}" for name in differing]
+    problems += [f"no {name}" for name in modules if not importlib.util.find_spec(name)]
     if problems:
         raise HeldoutError(
             f"The worker on {socket.gethostname()} is refused, since its marks could differ. "

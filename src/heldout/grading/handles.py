@@ -71,7 +71,7 @@ class Remote(Handle):
         __tracebackhide__ = True
         truth = _operate(self, "__bool__")
         if not isinstance(truth, bool):
-            _refuse(self, "It has no __bool__ or __len__. Write `handle is not None`.")
+            refuse(self, "It has no __bool__ or __len__. Write `handle is not None`.")
         return truth
 
     def __contains__(self, item: object) -> bool:
@@ -84,7 +84,7 @@ class Remote(Handle):
         if not _operate(self, "__contains__", item):
             return False
         if not (_ask(self, "hasattr", "__iter__") and item in _items(self)):
-            _refuse(self, "To take its word for it, write handle.__contains__(item).")
+            refuse(self, "To take its word for it, write handle.__contains__(item).")
         return True
 
     def __next__(self) -> Any:
@@ -123,7 +123,7 @@ def _ask(remote: Remote, question: str, operand: object) -> bool:
     return remote._link.conversation.ask_about(remote._link, question, operand)
 
 
-def _refuse(remote: Remote, advice: str) -> NoReturn:
+def refuse(remote: Remote, advice: str) -> NoReturn:
     """The student's fault if the solution gives a plain value here, and otherwise the grader's."""
     __tracebackhide__ = True
     link = remote._link
@@ -157,12 +157,13 @@ def _between_handles(method: str) -> Callable[..., Any]:
             return method == "__ne__"
         if not _are_neighbours(self, other):
             advice = "An operator takes two handles from one notebook. Compare its attributes"
-            _refuse(self, f"{advice}, or write handle.{method}(value).")
+            refuse(self, f"{advice}, or write handle.{method}(value).")
         return _operate(self, method, other)
 
     return operator
 
 
+# Python looks for an operator's method on the class, past `__getattribute__`.
 for _name in _PASSED_ON.split():
     setattr(Remote, f"__{_name}__", _passed_on(f"__{_name}__"))
 for _name in _COMPARISONS.split():

@@ -11,7 +11,6 @@ from heldout.grading.verdicts import PASS_OR_FAIL
 from heldout.model.errors import HeldoutError
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
-_SKIPS = ("pytest.skip", "pytest.xfail")
 _NOT_COLLECTED = (
     "looks like a grader, but pytest does not collect it. Name its file test_*.py, its class "
     "Test* (with no __init__) and itself test_*, once only and not inside a function. "
@@ -28,19 +27,21 @@ def refuse_oversights(folder: Path, items: list[pytest.Item]) -> None:
     fixtures |= {n.name for n in nodes if isinstance(n, _Function) and "fixture" in _decorators(n)}
     collected = {_definition_of(item) for item in items}
     for path, tree in trees.items():
+        file = path.relative_to(folder.parent)
         for function, is_top_level in _functions(tree):
             name = function.name
             line = min(node.lineno for node in [function, *function.decorator_list])
-            place = f"{path.relative_to(folder.parent)}, line {line} ({name})"
+            place = f"{file}, line {line} ({name})"
             if (str(path), line) in collected or (str(path), name) in collected:
                 if _returns_a_value(function):
                     raise HeldoutError(f"{place} returns a value, which is no mark. {PASS_OR_FAIL}")
             elif name not in used and _looks_like_grader(function, is_top_level, fixtures):
                 raise HeldoutError(f"{place} {_NOT_COLLECTED}")
         for node in ast.walk(tree):
-            if isinstance(node, ast.Call) and ast.unparse(node.func) in _SKIPS:
-                place = f"{path.relative_to(folder.parent)}, line {node.lineno}"
-                raise HeldoutError(f"{place} calls {ast.unparse(node.func)}. {PASS_OR_FAIL}")
+            match node:
+                case ast.Call(ast.Attribute(ast.Name("pytest"), "skip" | "xfail" as name)):
+                    place = f"{file}, line {node.lineno}"
+                    raise HeldoutError(f"{place} calls pytest.{name}. {PASS_OR_FAIL}")
 
 
 def _parse(path: Path, folder: Path) -> ast.Module:
@@ -54,7 +55,7 @@ def _parse(path: Path, folder: Path) -> ast.Module:
 def _definition_of(item: pytest.Item) -> tuple[str, int | str]:
     """Its file, and its first line. Where a decorator hides that, its name."""
     name = getattr(item, "originalname", item.name)
-    function = inspect.unwrap(getattr(item, "function", _definition_of))
+    function = inspect.unwrap(item.function) if isinstance(item, pytest.Function) else None
     code = getattr(function, "__code__", None)
     if code is None or code.co_name != name:
         return str(item.path), name
@@ -64,7 +65,7 @@ def _definition_of(item: pytest.Item) -> tuple[str, int | str]:
 def _functions(tree: ast.Module) -> Iterator[tuple[_Function, bool]]:
     """Each function, and whether it stands where a test could: in the module or a Test class."""
     classes = [n for n in tree.body if isinstance(n, ast.ClassDef) and n.name.startswith("Test")]
-    top_level = {node for parent in [tree, *classes] for node in parent.body}  # type: ignore[attr-defined]
+    top_level = {*tree.body, *(node for cls in classes for node in cls.body)}
     return ((node, node in top_level) for node in ast.walk(tree) if isinstance(node, _Function))
 
 
@@ -78,7 +79,7 @@ def _looks_like_grader(function: _Function, is_top_level: bool, fixtures: set[st
     if has_other_job or function.name.startswith("_"):
         return False
     parameters = {argument.arg for argument in function.args.args}
-    if "test" in function.name.lower() and parameters & fixtures:
+    if function.name.lower().startswith("test") and parameters & fixtures:
         return True
     return "mark." in decorators or (is_top_level and bool(parameters & {"student", "compare"}))
 

@@ -8,6 +8,7 @@ import pickle
 import signal
 import tempfile
 import threading
+import traceback
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from multiprocessing.connection import Connection, wait
@@ -39,9 +40,10 @@ class Pool:
             # Nearly every course uses these, and the assignment is not known yet.
             self._launcher.warm(("numpy", "pandas"), Sandbox(confined=False))
             # They are forked now, while this process is small and holds no lock.
-            for _ in range(self._jobs if can_fork() else 0):
-                self._processes.append(process := _GradingProcess(self._launcher))
+            while can_fork() and len(self._processes) < self._jobs:
+                process = _GradingProcess(self._launcher)
                 self._stack.callback(process.stop)
+                self._processes.append(process)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -143,6 +145,8 @@ def _serve(connection: Connection, launcher: Launcher) -> None:
         try:
             connection.send(_grader(assignment_file, launcher).grade(submission))
         except Exception as error:
+            # The traceback itself does not survive pickling.
+            error.add_note(traceback.format_exc())
             connection.send(error)
 
 

@@ -17,7 +17,7 @@ from typing import Any
 import cloudpickle
 from msgspec import msgpack
 
-from heldout.grading.handles import Link, Remote, is_instance, is_subclass, remote_for
+from heldout.grading.handles import Link, Remote, is_instance, is_subclass, refuse, remote_for
 from heldout.grading.side import Side
 from heldout.grading.verdicts import Verdict, explain, notebook_error
 from heldout.model.results import Outcome
@@ -76,7 +76,9 @@ class Conversation:
         self.steps: list[Step] = []
         # `...` when the last step gave no value.
         self.last_result: object = ...
-        self._forbid = forbid and forbid + _exemptions(graders_folder.parent / "source")
+        self._forbid = forbid
+        if forbid:
+            self._forbid += _exemptions(graders_folder.parent / "source")
         self._remotes: dict[int, Remote] = {}
         self._is_reference = side.memory is not None
         # The reference starts afresh, so that a reply depends only on the test's requests so far.
@@ -153,12 +155,13 @@ class Conversation:
 
     def _take(self, step: Step, request: Access) -> Any:
         __tracebackhide__ = True
+        # Past the limit only the latest step is kept, for the report.
         if len(self.steps) > _MAX_STEPS:
             self.steps.pop()
         self.steps.append(step)
         self.last_result = ...
         data = self._returned(request, step)
-        self.last_result = value = self._value(data, step)
+        value = self.last_result = self._value(data, step)
         if isinstance(value, Remote):
             step.ending = "an object"
         elif len(data) <= _MAX_ENDING:
@@ -175,6 +178,7 @@ class Conversation:
             if handle.id not in self._remotes:
                 self._remotes[handle.id] = remote_for(handle, link)
             known = self._remotes[handle.id]._link
+            # Hints and reports credit the name that gave it last.
             if known.root != link.root:
                 known.root, known.subject = link.root, link.subject
             return self._remotes[handle.id]
@@ -290,6 +294,7 @@ _BUILTINS = {"isinstance": is_instance, "issubclass": is_subclass, "hasattr": _h
 
 @functools.cache
 def _replace_builtins(graders_folder: Path) -> None:
+    """In the graders' modules only. On anything but a handle or a notebook they act as usual."""
     for module in list(sys.modules.values()):
         if _is_in(graders_folder, module):
             for name, function in _BUILTINS.items():
@@ -308,14 +313,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def persistent_id(self, value: object) -> str | int | None:
         if not isinstance(value, Remote):
             return None
-        link = value._link
-        if link.conversation is not self._conversation:
-            raise link.conversation.refusal(
-                f"`{link.subject}` should be a plain value, but is {value!r}.",
+        if value._link.conversation is not self._conversation:
+            refuse(
+                value,
                 "A handle goes back only to its own notebook, in the same test. "
                 "Give `student` and `reference` each their own, or pass a plain value.",
             )
-        return link.target
+        return value._link.target
 
     def reducer_override(self, value: object) -> object:
         if isinstance(value, type | FunctionType):

@@ -50,11 +50,8 @@ def in_data(artist: Any, xy: Any, transform: Any = None) -> Any:
 def notes_of(axes: Any) -> Iterator[Note]:
     for text in axes.texts:
         if not isinstance(text, Annotation):
-            place, is_data = (
-                text.get_position(),
-                text.get_transform().contains_branch(axes.transData),
-            )
-            is_data = is_data or text.get_transform() is axes.get_xaxis_transform()
+            place, system = text.get_position(), text.get_transform()
+            is_data = system.contains_branch(axes.transData) or system is axes.get_xaxis_transform()
         else:
             place, system = text.xy, text.xycoords
             system = system[0] if isinstance(system, tuple) else system
@@ -90,4 +87,7 @@ def edges_between(centres: Any) -> Any:
 
 def odd_one_out(values: list[float]) -> int | None:
     counts = Counter(values).most_common()
-    return values.index(counts[1][0]) if len(counts) == 2 and counts[1][1] == 1 else None
+    if len(counts) != 2:
+        return None
+    rarer, times = counts[1]
+    return values.index(rarer) if times == 1 else None

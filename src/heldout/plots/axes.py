@@ -106,7 +106,8 @@ class _Reader:
             case ContourSet() if artist.filled:
                 for path, colour in zip(artist.get_paths(), fills_of(artist), strict=False):
                     rings = path.to_polygons() if len(path) else []
-                    if edges := [np.hstack([ring[:-1], ring[1:]]) for ring in map(np.array, rings)]:
+                    edges = [np.hstack([ring[:-1], ring[1:]]) for ring in map(np.array, rings)]
+                    if edges:
                         drawing.bands.append(Band(np.concatenate(edges), self.look(colour)))
             case LineCollection() if len(segments := artist.get_segments()) == 1:
                 self.read_straight(in_data(artist, segments[0]))
@@ -117,9 +118,9 @@ class _Reader:
                 if values.shape != (len(y), len(x)):  # Gouraud shading has no cells.
                     values = values.reshape(len(y) - 1, len(x) - 1)
                     # A mesh made with indexing="ij" has x down its rows.
-                    is_turned = x[0] == x[-1]
-                    turned = Grid(values.T, corners[:, 0, 0], corners[0, :, 1])
-                    drawing.grids.append(turned if is_turned else Grid(values, x, y))
+                    if x[0] == x[-1]:
+                        values, x, y = values.T, corners[:, 0, 0], corners[0, :, 1]
+                    drawing.grids.append(Grid(values, x, y))
             case AxesImage():
                 values = cell_values(artist.get_array())
                 left, right, bottom, top = artist.get_extent()

@@ -117,7 +117,8 @@ class Drawing(Shape, frozen=True):
         layers: list[Grid | Band] = [*self.grids, *self.bands]
         with np.errstate(all="ignore"):
             for layer in layers:
-                shades = np.where(np.isnan(found := layer.shades(xy)), shades, found)
+                found = layer.shades(xy)
+                shades = np.where(np.isnan(found), shades, found)
         labels = np.asarray(classes)
         taken = set()
         for name in np.unique(labels):

@@ -197,8 +197,9 @@ def _unlabelled(value: Any) -> Any:
 
 def _are_identical(got: Any, expected: Any) -> bool:
     """The quick way through for most right answers."""
-    are_arrays = type(got) is type(expected) is np.ndarray and got.dtype == expected.dtype != object
-    return are_arrays and np.array_equal(got, expected)
+    if type(got) is not np.ndarray or type(expected) is not np.ndarray:
+        return False
+    return got.dtype == expected.dtype and got.dtype != object and np.array_equal(got, expected)
 
 
 def _number_array(number: Any) -> Any:

@@ -127,14 +127,12 @@ def _join_pandas(kind: str, parts: list[Any]) -> Any:
             return pd.Categorical.from_codes(codes, hashable(names), ordered)
         case "index", [list(levels), list(names)] if are_columns(*levels) and len(levels) < 32:
             indexes = [
-                pd.Index(values := column(level), dtype=values.dtype, name=name)
-                for level, name in zip(levels, names, strict=True)
+                pd.Index(values, dtype=values.dtype, name=name)
+                for values, name in zip(map(column, levels), names, strict=True)
             ]
-            return (
-                indexes[0]
-                if len(indexes) == 1
-                else pd.MultiIndex.from_arrays(map(hashable, indexes))
-            )
+            if len(indexes) == 1:
+                return indexes[0]
+            return pd.MultiIndex.from_arrays(map(hashable, indexes))
         case "series", [pd.Index() as index, values, name] if are_columns(values):
             return column(values, index, name)
         case "frame", [pd.Index() as index, pd.Index() as names, list(columns)]:

@@ -59,7 +59,8 @@ class _Budget:
             raise Unsendable(f"The result contains itself, or is nested over {MAX_DEPTH} deep.")
         if self.items > MAX_ITEMS:
             raise Unsendable(f"The result is too large: it counts as over {MAX_ITEMS:,} items.")
-        if kind in ("dict", "set", "frozenset") and length > MAX_KEYS * (1 + (kind == "dict")):
+        keys = length / 2 if kind == "dict" else length
+        if kind in ("dict", "set", "frozenset") and keys > MAX_KEYS:
             raise Unsendable(f"The result is too large: a {kind} has over {MAX_KEYS:,} entries.")
 
     def grow(self, size: int) -> None:

@@ -17,7 +17,8 @@ def _shape(value: Any) -> tuple[int, ...]:
         return tuple(value.shape)
     rows = map(plain, islice(value, 100))
     widths = {len(row) if kind_of(row) is Kind.SEQUENCE else -1 for row in rows}
-    return (len(value),) if len(widths) != 1 or -1 in widths else (len(value), widths.pop())
+    is_table = len(widths) == 1 and -1 not in widths
+    return (len(value), widths.pop()) if is_table else (len(value),)
 
 
 def wrong_shape(got: Any, expected: Any, path: str) -> str | None:
@@ -28,7 +29,8 @@ def wrong_shape(got: Any, expected: Any, path: str) -> str | None:
     depth = min(len(shape), len(wanted))
     if shape == wanted or (depth > 1 and shape[:depth] == wanted[:depth]):
         return None
-    if len(got) != len(expected) and (len(shape + wanted) == 2 or isinstance(expected, tuple)):
+    are_flat = len(shape) == len(wanted) == 1
+    if len(got) != len(expected) and (are_flat or isinstance(expected, tuple)):
         return f"{subject(path)} has {count(len(got), 'value')} instead of {len(expected)}."
     problem = f"{subject(path)} has shape {shape} instead of {wanted}."
     if len(wanted) == 2 and shape == wanted[::-1]:

@@ -39,7 +39,7 @@ class Calls:
         return self._shell.in_either_folder(lambda: self._access(request), lacks_a_file)
 
     def _access(self, request: Access) -> Reply:
-        watcher = Watcher(request.forbid, self._shell.folder.parent)
+        watcher = Watcher(request.forbid, self._shell.user_ns, self._shell.folder.parent)
         reply: Reply
         try:
             reply = Returned(encode(self._carry_out(request, watcher), self._keep))

@@ -27,8 +27,8 @@ def is_local(names: dict[str, Any], scratch: Path) -> bool:
 
 
 class Watcher:
-    def __init__(self, forbid: tuple[str, ...], scratch: Path) -> None:
-        self._forbid, self._scratch = forbid, scratch
+    def __init__(self, forbid: tuple[str, ...], notebook: dict[str, Any], scratch: Path) -> None:
+        self._forbid, self._notebook, self._scratch = forbid, notebook, scratch
         self._own_modules: dict[tuple[object, object], bool] = {}
         # The first rule that was broken, for the student.
         self.objection: str | None = None
@@ -67,13 +67,15 @@ class Watcher:
 
     def _is_own(self, names: dict[str, Any]) -> bool:
         """Whether these are the globals of the notebook, or of a module that came with it."""
+        if names is self._notebook:
+            return True
         module = names.get("__name__"), names.get("__file__")
         if module not in self._own_modules:
             self._own_modules[module] = is_local(names, self._scratch) and not self._is_given(names)
         return self._own_modules[module]
 
     def _is_given(self, names: dict[str, Any]) -> bool:
-        # `%run` leaves a file's name among the notebook's own globals.
+        # What `%run` brings in becomes part of the notebook, whoever wrote it.
         if names.get("__name__") == "__main__":
             return False
         file = Path(names["__file__"])
