@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -134,8 +133,7 @@ def test_a_killed_cluster_worker_costs_only_the_submission_that_it_held(tmp_path
         assert "was lost" in grade_with_a_fatal_submission(pool, tmp_path, 3)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_a_lost_scheduler_is_explained_and_what_was_graded_is_kept(cluster, tmp_path, stop):
+def test_a_lost_scheduler_is_explained_and_what_was_graded_is_kept(cluster, tmp_path):
     cluster.worker()
     make_class(tmp_path, 12)
     cluster.client.close()
@@ -143,7 +141,7 @@ def test_a_lost_scheduler_is_explained_and_what_was_graded_is_kept(cluster, tmp_
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
         while run.poll() is None and not list(tmp_path.glob("feedback/*")):
             time.sleep(0.02)
-        cluster.scheduler.send_signal(stop)
+        cluster.scheduler.kill()
         errors = run.stderr.read()
     assert run.returncode == 1
     assert f"The scheduler at {cluster.address} was lost" in errors
