@@ -13,6 +13,7 @@ import zipfile
 import nbconvert
 import nbformat
 import pytest
+from matplotlib.figure import Figure
 from support.building import answer, make_course, notebook, test_cell, written
 from support.homework import as_bytes, with_hidden
 
@@ -59,6 +60,13 @@ def word_document(text):
     return zipped({"word/document.xml": f"<w:document>{body}</w:document>"})
 
 
+def pdf(text):
+    figure, buffer = Figure(figsize=(12, 3)), io.BytesIO()
+    figure.text(0, 0.5, text)
+    figure.savefig(buffer, format="pdf")
+    return buffer.getvalue()
+
+
 def with_password(archive):
     flags = archive.index(b"PK\x01\x02") + 8
     return archive[:flags] + b"\x01" + archive[flags + 1 :]
@@ -89,6 +97,8 @@ REFUSED = {
     "history.json": (json.dumps([SOLUTION]), "the solution of long"),
     "twice.json": (json.dumps(json.dumps(SOLUTION)), "the solution of long"),
     "checks.py": (HIDDEN, "the hidden part of check"),
+    "notes.pdf": (pdf(SOLUTION), "notes.pdf holds the solution of long"),
+    "cut.pdf": (pdf("Week 1")[:300], "cut.pdf cannot be searched"),
     "Starter.pdf": (b"%PDF", "may be an export"),
     "starter_solutions.pdf": (b"%PDF", "may be an export"),
     "old/FinalSTARTER (1).HTML": (b"<p>", "may be an export"),
@@ -137,7 +147,7 @@ def test_ordinary_files_go_out(tmp_path):
         "sheet.docx": word_document("Find the small sizes."),
         "starter.py": b"def helper(): ...",
         "starter.png": b"\x89PNG",
-        "kickstarters.pdf": b"%PDF",
+        "kickstarters.pdf": pdf("Week 1"),
         "resolution.pdf": b"%PDF",
         "tools/__init__.py": b"",
     }

@@ -4,8 +4,11 @@ import json
 import re
 
 import pytest
+from support.building import answer, make_course, notebook, test_cell, write_notebook
 from support.engine import answered, one_exercise
 
+from heldout.course.assignment import load_assignment
+from heldout.course.settings import load_course
 from heldout.grading.grader import Grader
 from heldout.grading.proof import prove
 from heldout.model.assignment import Submission
@@ -17,8 +20,8 @@ GOOD = "def test_a(compare): compare('double', 2)\n"
 FIXTURE = "import pytest\n@pytest.fixture\ndef four(student): return student.double(2)\n"
 
 
-def exercise(grader, answer):
-    data = json.dumps(answered(answer)).encode()
+def exercise(grader, text):
+    data = json.dumps(answered(text)).encode()
     return grader.grade(Submission("student-01", {"hw.ipynb": data})).notebooks[0].exercises[0]
 
 
@@ -94,3 +97,16 @@ def test_what_shows_only_in_a_run_earns_nothing(launcher, tmp_path):
         assert re.search(cause, problem)
     assert graded.score is None
     assert {check.outcome for check in graded.checks} == {Outcome.GRADER_ERROR}
+
+
+@pytest.mark.parametrize("place", ["test_a.py", "HW/test_a.py", "old_name/more/test_a.py"])
+def test_a_grader_outside_its_assignments_folder_is_refused(tmp_path, place):
+    cells = answer("ex01_answer", SOLUTION), test_cell("ex01", "pass", 1)
+    course = load_course(make_course(tmp_path, "hw", {"hw": notebook(*cells)}))
+    write_notebook(course.graders / place, f'@pytest.mark.exercise("ex01")\n{GOOD}')
+    with pytest.raises(HeldoutError, match=f"{place} holds a grader for ex01.*graders/hw. Move"):
+        load_assignment(course, "hw", compile=False)
+    course.graders.rename(tmp_path / "_unused")
+    course.graders.mkdir()
+    (tmp_path / "_unused").rename(course.graders / "_unused")
+    assert load_assignment(course, "hw", compile=False).graders == {}

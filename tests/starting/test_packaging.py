@@ -1,5 +1,6 @@
 """The archives that students install, and the wheel at work outside the checkout."""
 
+import ast
 import json
 import os
 import shutil
@@ -7,11 +8,16 @@ import subprocess
 import sys
 import sysconfig
 import tarfile
+import tomllib
 import venv
 import zipfile
+from collections import Counter
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from heldout.course.assignment import load_assignment
 from heldout.course.results import read_result
@@ -26,6 +32,36 @@ def run(*command, cwd=None, env=None):
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+@pytest.fixture(scope="module")
+def source_nodes():
+    trees = (ast.parse(path.read_bytes()) for path in (CHECKOUT / "src").rglob("*.py"))
+    return [node for tree in trees for node in ast.walk(tree)]
+
+
+def test_every_imported_package_is_declared_and_pinned(source_nodes):
+    def names(lines):
+        return {canonicalize_name(Requirement(line).name) for line in lines if line[0] != "#"}
+
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    declared = names(project["dependencies"] + extras["dask"])
+    modules = {node.module for node in source_nodes if isinstance(node, ast.ImportFrom)}
+    modules |= {a.name for node in source_nodes if isinstance(node, ast.Import) for a in node.names}
+    packages = {module.partition(".")[0] for module in modules}
+    packages -= {"heldout", *sys.stdlib_module_names}
+    providers = packages_distributions()
+    assert len(packages) > 20
+    assert [package for package in packages if not declared & names(providers[package])] == []
+    pinned = names((CHECKOUT / "requirements.txt").read_text().splitlines())
+    assert declared | names(extras["dev"] + extras["course"]) <= pinned
+
+
+def test_no_two_classes_share_a_name(source_nodes):
+    classes = Counter(node.name for node in source_nodes if isinstance(node, ast.ClassDef))
+    assert len(classes) > 50
+    assert [name for name, uses in classes.items() if uses > 1] == []
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Reading an assignment from `source/` and `graders/`, and telling when it has changed."""
 
+import re
 from pathlib import Path
 
 import msgspec
@@ -37,6 +38,7 @@ def load_assignment(
         limits=course.limits,
         sandbox=Sandbox(confined, _private_paths(course), _readable_paths(course)),
     )
+    _refuse_misplaced_graders(course, assignment)
     return _with_own_timeouts(course, assignment, paths) if course.timeout_func else assignment
 
 
@@ -55,6 +57,24 @@ def grader_files(course: Course, name: str) -> Files:
     if files and (shared := course.graders / "conftest.py").is_file():
         files[shared.name] = shared.read_bytes()
     return files
+
+
+def _refuse_misplaced_graders(course: Course, assignment: Assignment) -> None:
+    """They would never run, and the visible checks would give the mark in their place."""
+    paths = sorted(course.graders.glob("*.py"))
+    if not assignment.graders:
+        names = course.assignment_names()
+        orphans = (folder for folder in course.graders.glob("[!._]*") if folder.name not in names)
+        paths += sorted(path for folder in orphans for path in folder.rglob("*.py"))
+    tests = {cell.grade_id for nb in assignment.notebooks for cell in nb.cells if cell.is_test}
+    for path in paths:
+        marked = re.findall(r"mark\.exercise\(\s*['\"](.+?)['\"]", path.read_text(errors="ignore"))
+        if own := tests.intersection(marked):
+            raise HeldoutError(
+                f"{path} holds a grader for {min(own)}, but the graders of {assignment.name} are "
+                f"those in {course.graders / assignment.name}. Move it there. If it is not in use, "
+                "keep it in a folder whose name starts with an underscore."
+            )
 
 
 def source_key(course: Course, name: str) -> str:

@@ -4,15 +4,22 @@ import bz2
 import gzip
 import html
 import json
+import logging
 import lzma
 import re
 import tarfile
 import time
+import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import BytesIO
 from typing import IO, Any
+
+from pypdf import PdfReader
+
+# It remarks on every oddity of a file that it reads all the same.
+logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 # Of any one file that is unpacked.
 MAX_BYTES = 500_000_000
@@ -41,19 +48,29 @@ def unpack(name: str, data: bytes) -> Iterator[tuple[str, bytes]]:
     """The name and bytes of the file itself, or of each that it holds. Office files are zips."""
     deadline = time.thread_time() + MAX_SECONDS
 
+    def check_time() -> None:
+        if time.thread_time() > deadline:
+            raise Unsearchable(f"that takes more than {MAX_SECONDS} seconds")
+
     def descend(name: str, data: bytes, depth: int) -> Iterator[tuple[str, bytes]]:
         if depth > MAX_DEPTH:
             raise Unsearchable(f"it is packed more than {MAX_DEPTH} levels deep")
         if len(data) > MAX_BYTES and depth:
             raise Unsearchable(f"{name} unpacks to more than {MAX_BYTES // 1_000_000} MB")
-        if time.thread_time() > deadline:
-            raise Unsearchable(f"that takes more than {MAX_SECONDS} seconds")
+        check_time()
         is_archive = False
         for inner, stream in _members(name, data):
             is_archive = True
             yield from descend(inner, stream.read(MAX_BYTES + 1), depth + 1)
         if not is_archive:
             yield name, data
+        if data.startswith(b"%PDF-"):
+            text = ""
+            for page in PdfReader(BytesIO(data)).pages:
+                check_time()
+                text += page.extract_text()
+            # A font joins letters such as fi into one.
+            yield name, unicodedata.normalize("NFKC", text).encode(errors="ignore")
 
     try:
         yield from descend(name, data, 0)
