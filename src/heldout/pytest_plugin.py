@@ -1,4 +1,4 @@
-"""The hooks and fixtures that pytest loads. They load in every run, so they import little."""
+"""`pytest graders/NAME`. Every pytest run loads this, so it imports little until a grader runs."""
 
 from __future__ import annotations
 
@@ -8,17 +8,15 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from heldout.grading.markers import MARKERS, forbidden_in
+from heldout.grading import fixtures
+from heldout.grading.fixtures import CONVERSATIONS, START_CONVERSATIONS
+from heldout.grading.markers import exercise_of, forbidden_in, weight_of
 from heldout.model.errors import HeldoutError
 
 if TYPE_CHECKING:
-    from heldout.grading.compare import Compare
-    from heldout.grading.remote import Conversation, Namespace
-    from heldout.grading.standalone import Standalone
-
-# The student's and the reference's. `heldout grade` puts them on an item before it runs.
-CONVERSATIONS = pytest.StashKey["tuple[Conversation, Conversation]"]()
-_STANDALONE: pytest.StashKey[dict[Path, Standalone]] = pytest.StashKey()
+    from heldout.grading.grader import Grader
+    from heldout.grading.side import Side
+    from heldout.grading.work import Work
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,53 +29,71 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    for marker in MARKERS:
-        config.addinivalue_line("markers", marker)
-    config.stash[_STANDALONE] = {}
+    config.pluginmanager.register(fixtures)
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    config.stash[START_CONVERSATIONS] = _Assignments(config.getoption("notebook"), stack).start
     if any("graders" in Path(arg.split("::")[0]).absolute().parts for arg in config.args):
         # Two assignments may both have a test_ex01.py.
         config.option.importmode = "importlib"
 
 
-@pytest.fixture
-def student(request: pytest.FixtureRequest) -> Namespace:
-    """The student's notebook: its functions, classes and variables."""
-    from heldout.grading.remote import Namespace
+class _Assignments:
+    """Those whose graders have run so far, each with the work that stands in a student's place."""
 
-    return Namespace(_conversations(request.node)[0])
+    def __init__(self, file: Path | None, stack: ExitStack) -> None:
+        self._file, self._stack = file, stack
+        self._loaded: dict[Path, tuple[Grader, Work]] = {}
+        # The tests of one exercise share its sides.
+        self._sides: dict[tuple[Path, str, str], tuple[Side, Side]] = {}
 
-
-@pytest.fixture
-def reference(request: pytest.FixtureRequest) -> Namespace:
-    """The instructor's notebook: its functions, classes and variables."""
-    from heldout.grading.remote import Namespace
-
-    return Namespace(_conversations(request.node)[1])
-
-
-@pytest.fixture
-def compare(student: Namespace, reference: Namespace) -> Compare:
-    """Checks the student's results against the reference's."""
-    from heldout.grading.compare import Compare
-
-    return Compare(student, reference)
-
-
-def _conversations(item: pytest.Item) -> tuple[Conversation, Conversation]:
-    if CONVERSATIONS not in item.stash:
+    def start(self, item: pytest.Item) -> None:
         from heldout.grading.remote import Conversation
-        from heldout.grading.standalone import Standalone, assignment_folder
 
-        config, known = item.config, item.config.stash[_STANDALONE]
         try:
-            if (folder := assignment_folder(item.path)) not in known:
-                config.add_cleanup((stack := ExitStack()).close)
-                known[folder] = Standalone(folder, config.getoption("notebook"), stack)
-            student, reference = known[folder].sides(item)
+            folder = _assignment_folder(item.path)
+            student, reference = self._sides_of(item, folder)
         except (HeldoutError, OSError) as error:
             pytest.exit(str(error), returncode=pytest.ExitCode.USAGE_ERROR)
         item.stash[CONVERSATIONS] = (
             Conversation(student, folder.parent, forbidden_in(item)),
             Conversation(reference, folder.parent),
         )
-    return item.stash[CONVERSATIONS]
+
+    def _sides_of(self, item: pytest.Item, folder: Path) -> tuple[Side, Side]:
+        if folder not in self._loaded:
+            self._loaded[folder] = self._load(folder)
+        grader, work = self._loaded[folder]
+        notebook, grade_id = exercise_of(item, grader.assignment)
+        weight_of(item)
+        if (key := (folder, notebook.name, grade_id)) not in self._sides:
+            reference = grader.reference.as_reference(notebook, grade_id)
+            self._sides[key] = work.as_student(notebook, grade_id), reference
+        return self._sides[key]
+
+    def _load(self, folder: Path) -> tuple[Grader, Work]:
+        from heldout.course.assignment import load_assignment
+        from heldout.course.settings import load_course
+        from heldout.grading.grader import Grader
+        from heldout.grading.work import Work
+        from heldout.model.assignment import Submission
+        from heldout.sandbox.confine import confinement_problem
+
+        # Someone else's notebook is never run unconfined.
+        confined = self._file is not None or confinement_problem() is None
+        course = load_course(folder.parent.parent)
+        assignment = load_assignment(course, folder.name, confined=confined, compile=False)
+        grader = self._stack.enter_context(Grader(assignment, collect=False))
+        if self._file is None:
+            return grader, grader.solution
+        name = self._file.with_suffix(".ipynb").name
+        submission = Submission("", {name: self._file.read_bytes()})
+        work = Work.submitted(grader.launcher, assignment, submission)
+        return grader, self._stack.enter_context(work)
+
+
+def _assignment_folder(test_file: Path) -> Path:
+    for folder in test_file.parents:
+        if folder.parent.name == "graders":
+            return folder
+    raise HeldoutError(f"{test_file} uses heldout's fixtures. Move it into graders/ASSIGNMENT/.")

@@ -1,6 +1,6 @@
 import pytest
 from support.building import heldout
-from support.engine import one_exercise
+from support.engine import Sheet, assignment_of, ex, one_exercise, problems
 
 from heldout.grading.grader import Grader
 from heldout.grading.proof import prove
@@ -52,8 +52,7 @@ def course(root, body, variants="", visible="pass"):
 )
 def test_an_unsound_grader_is_named(launcher, tmp_path, changes, message):
     with Grader(course(tmp_path, **changes), launcher) as grader:
-        problems = [finding.text for finding in prove(grader) if not finding.holds]
-    assert message in problems[0]
+        assert message in problems(grader)[0]
 
 
 @pytest.mark.parametrize(
@@ -80,3 +79,31 @@ def test_a_cell_with_only_visible_checks_is_noted(launcher, tmp_path):
     with Grader(assignment, launcher) as grader:
         (note,) = (finding.text for finding in prove(grader) if finding.is_note)
     assert note.startswith("ex01 has no grader and no hidden tests")
+
+
+COLOURS = "def colours(): return ['blue', 'red']"
+REVERSED = "@alternative(of='colours')\ndef reverse(): return ['red', 'blue']"
+SAVED = "def save(): open('first', 'w').write(colours()[0])\nsave()"
+
+
+@pytest.mark.parametrize(
+    ("same_cell", "later", "check", "is_lost"),
+    [
+        ("", "first = colours()[0]", "compare.variable('first')", True),
+        ("\nboth = colours()", "first = both[0]", "compare.variable('first')", True),
+        ("", "def first(): return colours()[0]", "compare('first')", True),
+        ("", "first = []\nfirst.extend(colours())", "compare.variable('first')", True),
+        (f"\n{SAVED}", "first = open('first').read()", "compare.variable('first')", True),
+        ("", "first = colours()[0]", None, True),
+        ("", "first = min(colours())", "compare.variable('first')", False),
+    ],
+)
+def test_an_alternative_is_followed_into_later_exercises(
+    launcher, tmp_path, same_cell, later, check, is_lost
+):
+    visible = "pass" if check else "assert first == 'blue'"
+    sheet = Sheet(ex("ex1", COLOURS + same_cell), ex("ex2", later, visible))
+    checks = {"ex1": "assert sorted(student.colours()) == ['blue', 'red']", "ex2": check or []}
+    with Grader(assignment_of(tmp_path, sheet, checks, REVERSED), launcher) as grader:
+        found = problems(grader)
+    assert ["goes on to lose marks in ex2" in text for text in found] == [True] * is_lost

@@ -1,6 +1,5 @@
 """Each flood here ends by itself, a little past the tight limits that the tests set."""
 
-import functools
 import os
 import pickle
 import signal
@@ -44,13 +43,12 @@ FAULTS = {
 IMPORTS = "import ctypes, os, subprocess, tempfile, time"
 
 
-session_for = functools.cache(Session)
+SESSIONS = {}
 
 
 def call(runtime, exercise, name, *args):
-    return decode(
-        runtime.ask(session_for(exercise), Access(name, None, pickle.dumps((args, {})))).value
-    )
+    session = SESSIONS.setdefault((runtime, exercise), Session(exercise))
+    return decode(runtime.ask(session, Access(name, None, pickle.dumps((args, {})))).value)
 
 
 @pytest.mark.parametrize(("code", "reason"), FAULTS.values(), ids=FAULTS)
@@ -94,10 +92,13 @@ def test_exercises_start_from_the_same_state(launcher, threads):
         assert call(runtime, "two", "draw") == first
 
 
-def test_workers_share_no_random_state(launcher):
-    launcher.warm(("numpy",), Sandbox())
-    code = ("import random; random.random()", "import numpy; numpy.random.rand()")
-    assert set(run(launcher, *code)).isdisjoint(run(launcher, *code))
+def test_a_looping_function_stops_a_cell_twice_at_most(launcher):
+    uses = "".join(f"x{n} = loop()\n" for n in range(9))
+    limits = msgspec.structs.replace(TIGHT, cell_seconds=0.2)
+    cells = ("def loop():\n while True: pass", f"{uses}K = 2\ndef f(): return K", "f()")
+    shown = run(launcher, *cells, limits=limits)
+    assert shown[1].count("TimeoutError") == 2
+    assert shown[2] == "2"
 
 
 def test_definitions_below_a_failure_take_effect(launcher):

@@ -6,24 +6,31 @@ import shutil
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Self
 
-from heldout.grading.bench import Bench
-from heldout.model.assignment import Assignment, Files, SourceNotebook, Submission
+from msgspec.structs import replace
+
+from heldout.grading.work import REFERENCE_SEED, Work
+from heldout.model.assignment import Assignment, SourceCell, SourceNotebook, Submission
 from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError, NotGraded
-from heldout.model.results import Exercise, NotebookResult, Outcome, Result
+from heldout.model.results import Check, Exercise, Hint, NotebookResult, Outcome, Result
 from heldout.notebooks.executed import executed_notebook
 from heldout.notebooks.scoring import score_cells
-from heldout.notebooks.submission import prepare
 from heldout.sandbox.launcher import Launcher
-from heldout.sandbox.runtime import Runtime
+from heldout.sandbox.warming import modules_to_warm
 
 if TYPE_CHECKING:
-    from heldout.grading.marker import Marker
+    from heldout.grading.exercise_grader import ExerciseGrader
 
 _NO_NETWORK = "It needs the network. Staff can put what it downloads in the assignment's folder."
+_OUTSIDE = (
+    "It needs a file or module that is outside the assignment, or not installed. Staff can put it "
+    "in the assignment's folder, which students get. Or they can list its folder in "
+    "c.Heldout.readable, and have the notebook name that folder by its absolute path."
+)
 _REFUSALS = {
     **dict.fromkeys(("URLError", "ConnectionError", "gaierror"), _NO_NETWORK),
-    "PermissionError": "It opens a file outside the assignment. Staff can set c.Heldout.readable.",
+    **dict.fromkeys(("PermissionError", "FileNotFoundError", "OSError"), _OUTSIDE),
+    **dict.fromkeys(("ModuleNotFoundError", "ImportError"), _OUTSIDE),
     "Stopped": "It needs more than a limit allows. Staff can see which with `heldout verify`.",
 }
 _NEARLY_FULL = 2**20
@@ -32,18 +39,24 @@ _NEARLY_FULL = 2**20
 class Grader:
     """Grades any number of submissions to one assignment, one at a time."""
 
-    def __init__(self, assignment: Assignment, launcher: Launcher | None = None) -> None:
+    def __init__(
+        self, assignment: Assignment, launcher: Launcher | None = None, *, collect: bool = True
+    ) -> None:
+        """Without `collect`, it is the caller's own pytest that runs the graders."""
         self.assignment = assignment
-        self.marker: Marker | None = None
+        self.graders: ExerciseGrader | None = None
         with ExitStack() as stack:
-            self.launcher = launcher or stack.enter_context(Launcher())
-            self.bench = stack.enter_context(closing(Bench(self.launcher, assignment)))
-            if any(path.startswith(f"{assignment.name}/") for path in assignment.graders):
+            self.launcher = launcher = launcher or stack.enter_context(Launcher())
+            launcher.warm(modules_to_warm(assignment), assignment.sandbox)
+            # The solution runs twice: in a student's place, and as what that is compared with.
+            self.solution = stack.enter_context(Work.solved(launcher, assignment))
+            self.reference = stack.enter_context(Work.solved(launcher, assignment, REFERENCE_SEED))
+            if collect and any(p.startswith(f"{assignment.name}/") for p in assignment.graders):
                 # A plain nbgrader assignment has no need of pytest.
-                from heldout.grading.marker import Marker
+                from heldout.grading.exercise_grader import ExerciseGrader
 
-                marker = Marker(assignment, self.bench, self.launcher.folder)
-                self.marker = stack.enter_context(closing(marker))
+                graders = ExerciseGrader(assignment, self.solution, self.reference, launcher.folder)
+                self.graders = stack.enter_context(closing(graders))
             self.close = stack.pop_all().close
 
     def __enter__(self) -> Self:
@@ -53,55 +66,96 @@ class Grader:
         self.close()
 
     def grade(self, submission: Submission) -> Result:
-        notebooks = (self._grade(notebook, submission) for notebook in self.assignment.notebooks)
-        return Result(submission.student, self.assignment.name, tuple(notebooks))
+        with Work.submitted(self.launcher, self.assignment, submission) as work:
+            notebooks = tuple(self._grade(notebook, work) for notebook in self.assignment.notebooks)
+        return Result(submission.student, self.assignment.name, notebooks)
 
-    def _grade(self, notebook: SourceNotebook, submission: Submission) -> NotebookResult:
+    def mark(self, notebook: SourceNotebook, work: Work) -> list[Exercise]:
+        """Runs the notebook, whose cells gain their outputs, and marks each exercise on the way."""
+        runtime, findings = work.runtime(notebook), {}
+        # A notebook that was left out of the submission has nothing to call.
+        if self.graders and not all(cell.skip for cell in runtime.cells):
+            for grade_id in self.graders.grade_ids(notebook):
+                student = work.as_student(notebook, grade_id)
+                findings[grade_id] = self.graders.check(notebook, grade_id, student)
+        runtime.execute()
+        exercises = score_cells(notebook, runtime.cells)
+        return [
+            _marked(e, *findings[e.grade_id]) if e.grade_id in findings else e for e in exercises
+        ]
+
+    def _grade(self, notebook: SourceNotebook, work: Work) -> NotebookResult:
         try:
-            repaired = prepare(self.assignment, notebook, submission)
-            exercises = self.grade_cells(notebook, repaired.cells, repaired.files)
-            executed = executed_notebook(notebook, repaired.cells)
+            exercises = self.mark(notebook, work)
+            cells = work.runtime(notebook).cells
+            self._rule_out_the_machine(notebook, cells, _lost(exercises))
+            executed = executed_notebook(notebook, cells)
         except HeldoutError as error:
-            return NotebookResult(notebook.name, str(error))
+            is_own_doing = isinstance(error, NotGraded)
+            return NotebookResult(notebook.name, str(error), can_retry=not is_own_doing)
         except Exception as error:
             # One submission never stops the rest. The text could quote a solution, so it stays out.
             reason = f"heldout itself failed on it, with {type(error).__name__}."
-            return NotebookResult(notebook.name, reason)
+            # Reading the same files would only fail again.
+            was_read = notebook.name in work.repairs
+            return NotebookResult(notebook.name, reason, can_retry=was_read)
         return NotebookResult(
-            notebook.name, None, exercises, tuple(repaired.repairs), executed, path=repaired.path
+            notebook.name,
+            exercises=tuple(exercises),
+            repairs=tuple(work.repairs[notebook.name]),
+            notebook=executed,
+            can_retry=any(exercise.outcome is Outcome.GRADER_ERROR for exercise in exercises),
         )
-
-    def grade_cells(
-        self, notebook: SourceNotebook, cells: list[Cell], files: Files
-    ) -> tuple[Exercise, ...]:
-        """Runs the cells, which gain their outputs, and marks each exercise."""
-        with closing(Runtime(self.launcher, self.assignment, cells, files)) as runtime:
-            runtime.execute()
-            exercises = score_cells(notebook, cells)
-            # A notebook that was left out of the submission has nothing to call.
-            if self.marker and not all(cell.skip for cell in cells):
-                exercises = [self.marker.mark(notebook, e, runtime) for e in exercises]
-            self._rule_out_the_machine(notebook, cells, _lost(exercises))
-        return tuple(exercises)
 
     def _rule_out_the_machine(
         self, notebook: SourceNotebook, cells: list[Cell], lost: set[str]
     ) -> None:
         """Points must not be lost to a full disk, or to a sandbox that the solution fails in."""
         if lost and shutil.disk_usage(self.launcher.folder).free < _NEARLY_FULL:
-            raise NotGraded("The grading machine's temporary disk was full.")
-        if lost and _refusal_in(cells):
-            solution = self.bench.runtime(notebook)
+            raise HeldoutError("The grading machine's temporary disk was full.")
+        # A student's `heldout check` has no course behind it, and so no solution to ask.
+        has_solution = self.assignment.sandbox.confined or self.assignment.sandbox.private
+        if lost and has_solution and refusal_in(cells):
+            solution = self.solution.runtime(notebook)
             solution.execute()
-            advice = _refusal_in(solution.cells)
-            if advice and lost & _lost(score_cells(notebook, solution.cells)):
-                raise NotGraded(f"The instructor's solution cannot run in grading either. {advice}")
+            advice = refusal_in(solution.cells)
+            if advice and lost & _lost(self.mark(notebook, self.solution)):
+                raise HeldoutError(
+                    f"The instructor's solution cannot run in grading either. {advice}"
+                )
+
+
+def refusal_in(cells: list[Cell]) -> str | None:
+    """The way out, if a cell failed in a way that the sandbox may have caused."""
+    unexpected = (c for c in cells if not (c.origin and is_meant_to_fail(c.origin)))
+    names = (output.get("ename") for cell in unexpected for output in cell.outputs)
+    return next((_REFUSALS[name] for name in names if name in _REFUSALS), None)
+
+
+def is_meant_to_fail(cell: SourceCell) -> bool:
+    return "raises-exception" in cell.metadata.get("tags", ())
+
+
+def _marked(exercise: Exercise, checks: tuple[Check, ...], hints: tuple[Hint, ...]) -> Exercise:
+    outcome = _overall(checks)
+    score = None if outcome is Outcome.GRADER_ERROR else _score(checks, exercise.points)
+    return replace(exercise, checks=checks, hints=hints, outcome=outcome, score=score)
+
+
+def _overall(checks: tuple[Check, ...]) -> Outcome:
+    outcomes = {check.outcome for check in checks}
+    if len(outcomes) == 1:
+        return outcomes.pop()
+    worst_first = (Outcome.GRADER_ERROR, Outcome.TIMED_OUT, Outcome.ERROR)
+    return next((outcome for outcome in worst_first if outcome in outcomes), Outcome.FAILED)
+
+
+def _score(checks: tuple[Check, ...], points: float) -> float:
+    earned = sum(check.weight for check in checks if check.outcome is Outcome.PASSED)
+    share = earned / sum(check.weight for check in checks)
+    # Rounded as it is shown, so that the marks in a report add up.
+    return points if share == 1 else min(round(points * share, 2), points)
 
 
 def _lost(exercises: list[Exercise]) -> set[str]:
     return {e.grade_id for e in exercises if not e.manual and e.outcome is not Outcome.PASSED}
-
-
-def _refusal_in(cells: list[Cell]) -> str | None:
-    names = (output.get("ename") for cell in cells for output in cell.outputs)
-    return next((_REFUSALS[name] for name in names if name in _REFUSALS), None)

@@ -4,23 +4,33 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
-from heldout.grading.grader import Grader
-from heldout.grading.marker import Marker
+from heldout.grading.alternatives import Places, later_loss, origin_of
+from heldout.grading.exercise_grader import Behaviour, ExerciseGrader
+from heldout.grading.grader import Grader, is_meant_to_fail, refusal_in
 from heldout.grading.markers import place_of
 from heldout.grading.suite import Run
 from heldout.grading.variants import Variant
+from heldout.grading.work import REFERENCE_SEED, Work
 from heldout.model.assignment import SourceNotebook
 from heldout.model.cells import Cell
 from heldout.model.results import Exercise, Outcome
 from heldout.model.text import count, number
-from heldout.notebooks.submission import blank_cells, solution_cells
+from heldout.notebooks.scoring import score_cells
+from heldout.notebooks.submission import prepare_blank
 from heldout.sandbox.protocol import Define, Ran
 from heldout.sandbox.supervisor import Fault
 from heldout.values.describe import describe
 
-# Exercises, each as its notebook and its grade_id.
-Places = list[tuple[SourceNotebook, str]]
+_OTHER_SEEDS = range(REFERENCE_SEED + 1, REFERENCE_SEED + 8)
+_SEED_IT = (
+    "depends on random numbers that nothing seeds, so a right answer that draws them in another "
+    "order would lose marks. Have the answer take a seed, or accept any likely result."
+)
+
+# By grade_id.
+Runs = dict[str, list[Run]]
 
 
 @dataclass(frozen=True)
@@ -36,67 +46,73 @@ def prove(grader: Grader) -> Iterator[Finding]:
     users: dict[str, Places] = {}
     is_sound = True
     for notebook in grader.assignment.notebooks:
-        runs = _solution_runs(grader, grader.marker, notebook)
-        findings = list(_prove_notebook(grader, notebook, runs))
+        runs = _run_graders(grader.graders, notebook, grader.solution)
+        findings = list(_prove_solution(grader, notebook, runs))
         is_sound &= all(finding.holds for finding in findings)
         yield from findings
         for grade_id, own in runs.items():
             for name in {step.root for run in own for step in run.steps}:
                 users.setdefault(name, []).append((notebook, grade_id))
     # While the solution fails, every mistake would seem caught and every alternative refused.
-    if grader.marker and is_sound:
-        yield from _prove_variants(grader, grader.marker, users)
+    if grader.graders and is_sound:
+        yield from _prove_variants(grader, grader.graders, users)
 
 
-def _prove_variants(grader: Grader, marker: Marker, users: dict[str, Places]) -> Iterator[Finding]:
-    for name in dict.fromkeys(variant.of for variant in marker.variants):
-        places = users.get(name, [])
-        # All of one answer's variants run first, since each mistake is compared with the others.
-        runs = {
-            variant: [marker.run_variant(*place, variant) for place in places]
-            for variant in marker.variants
-            if variant.of == name
-        }
-        for variant, own in runs.items():
-            yield _prove_variant(grader, marker, variant, places, own)
-
-
-def _solution_runs(
-    grader: Grader, marker: Marker | None, notebook: SourceNotebook
-) -> dict[str, list[Run]]:
+def _run_graders(graders: ExerciseGrader | None, notebook: SourceNotebook, work: Work) -> Runs:
+    if graders is None:
+        return {}
     return {
-        grade_id: marker.run(notebook, grade_id, grader.bench.solution(notebook, grade_id))
-        for name, grade_id in (marker.suite.items if marker else ())
-        if marker and name == notebook.name
+        grade_id: graders.run(notebook, grade_id, work.as_student(notebook, grade_id))
+        for grade_id in graders.grade_ids(notebook)
     }
 
 
-def _prove_notebook(
-    grader: Grader, notebook: SourceNotebook, runs: dict[str, list[Run]]
-) -> Iterator[Finding]:
-    file, files = f"{notebook.name}.ipynb", grader.assignment.files
-    failed = [run for own in runs.values() for run in own if not run.passed]
-    for run in failed:
-        yield Finding(False, f"The solution does not pass {place_of(run.item)}.\n{run.detail}")
-    if failed:
+def _plain_tests(notebook: SourceNotebook, work: Work, runs: Runs) -> list[Exercise]:
+    """The exercises that have no graders, as their test cells mark them."""
+    runtime = work.runtime(notebook)
+    runtime.execute()
+    exercises = score_cells(notebook, runtime.cells)
+    return [e for e in exercises if not e.manual and e.grade_id not in runs]
+
+
+def _prove_solution(grader: Grader, notebook: SourceNotebook, runs: Runs) -> Iterator[Finding]:
+    file = f"{notebook.name}.ipynb"
+    plain = _plain_tests(notebook, grader.solution, runs)
+    errors = list(_errors_in(file, grader.solution.runtime(notebook).cells))
+    if failures := list(_failures(grader, notebook, runs)):
+        yield from (*failures, *errors)
         return
-    cells = solution_cells(notebook)
-    first = [e for e in grader.grade_cells(notebook, cells, files) if not e.manual]
-    problems = [*_errors_in(file, cells), *_shortfalls(file, first)]
-    yield from problems
+    yield from (problems := [*errors, *_shortfalls(file, plain)])
     if not problems:
-        points = number(sum(exercise.points for exercise in first))
+        points = number(sum(cell.points for cell in notebook.cells if cell.is_test))
         yield Finding(True, f"The solution of {file} earns all {points} automatic points.")
         yield _prove_repeatable(grader, notebook, runs)
 
-    for cell in notebook.cells if grader.marker else ():
+    for cell in notebook.cells if grader.graders else ():
         is_open = cell.is_test and cell.points and cell.source.strip() == cell.released.strip()
         if is_open and cell.grade_id not in runs:
             text = "has no grader and no hidden tests: whoever passes its visible checks earns it."
             yield Finding(True, f"{cell.grade_id} {text}", is_note=True)
+    yield from _prove_blank(grader, notebook)
 
-    blank = grader.grade_cells(notebook, blank_cells(notebook), files)
-    for exercise in (earners := [exercise for exercise in blank if exercise.score]):
+
+def _failures(grader: Grader, notebook: SourceNotebook, runs: Runs) -> Iterator[Finding]:
+    if all(run.passed for own in runs.values() for run in own):
+        return
+    with Work.solved(grader.launcher, grader.assignment, REFERENCE_SEED) as twin:
+        with_same_draws = _run_graders(grader.graders, notebook, twin)
+    for grade_id, own in runs.items():
+        for run, again in zip(own, with_same_draws[grade_id], strict=True):
+            if not run.passed:
+                text = f"The solution does not pass {place_of(run.item)}.\n{run.detail}"
+                yield Finding(False, f"{text}\nIt {_SEED_IT}" if again.passed else text)
+
+
+def _prove_blank(grader: Grader, notebook: SourceNotebook) -> Iterator[Finding]:
+    file, assignment = f"{notebook.name}.ipynb", grader.assignment
+    with Work(grader.launcher, assignment, partial(prepare_blank, assignment)) as blank:
+        earners = [exercise for exercise in grader.mark(notebook, blank) if exercise.score]
+    for exercise in earners:
         passed = "; ".join(c.title for c in exercise.checks if c.outcome is Outcome.PASSED)
         yield Finding(
             False,
@@ -109,12 +125,12 @@ def _prove_notebook(
 
 def _errors_in(file: str, cells: list[Cell]) -> Iterator[Finding]:
     for position, cell in enumerate(cells, 1):
-        is_expected = cell.origin and "raises-exception" in cell.origin.metadata.get("tags", ())
+        is_expected = cell.origin and is_meant_to_fail(cell.origin)
         name = (cell.origin and cell.origin.grade_id) or position
         for output in cell.outputs:
             if output["output_type"] == "error" and not is_expected:
-                traceback = "\n".join(output["traceback"])
-                yield Finding(False, f"The solution fails in cell {name} of {file}.\n{traceback}")
+                detail = "\n".join([*output["traceback"], refusal_in([cell]) or ""])
+                yield Finding(False, f"The solution fails in cell {name} of {file}.\n{detail}")
 
 
 def _shortfalls(file: str, exercises: list[Exercise]) -> Iterator[Finding]:
@@ -126,53 +142,95 @@ def _shortfalls(file: str, exercises: list[Exercise]) -> Iterator[Finding]:
             yield Finding(False, text)
 
 
-def _prove_repeatable(
-    grader: Grader, notebook: SourceNotebook, first: dict[str, list[Run]]
-) -> Finding:
-    """Everything runs afresh: the graders with their fixtures, or else the whole notebook."""
-    if grader.marker:
-        with closing(Marker(grader.assignment, grader.bench, grader.launcher.folder)) as marker:
-            second = _solution_runs(grader, marker, notebook)
-        for grade_id, runs in first.items():
-            for run, again in zip(runs, second[grade_id], strict=False):
-                if not again.passed or _calls(run) != _calls(again):
-                    return Finding(
-                        False,
-                        f"Two runs of {place_of(run.item)} differ in their inputs or outcome. "
-                        "Seed whatever is random in it and in its fixtures.",
-                    )
-    tests = {cell.grade_id for cell in notebook.cells if cell.is_test}
-    if tests - first.keys():
-        exercises = grader.grade_cells(notebook, solution_cells(notebook), grader.assignment.files)
-        for exercise in exercises:
-            if not exercise.manual and exercise.score != exercise.points:
-                advice = "Seed whatever is random in it."
-                return Finding(False, f"Two runs of {exercise.grade_id} differ. {advice}")
+def _prove_repeatable(grader: Grader, notebook: SourceNotebook, first: Runs) -> Finding:
+    """The notebook runs afresh with other seeds, and so do the graders with their fixtures."""
+    has_plain_tests = any(c.is_test and c.grade_id not in first for c in notebook.cells)
+    may_draw = has_plain_tests and any("random" in cell.source for cell in notebook.cells)
+    for seed in _OTHER_SEEDS:
+        with Work.solved(grader.launcher, grader.assignment, seed) as work:
+            second = _run_fresh_graders(grader, notebook, work)
+            plain = _plain_tests(notebook, work, first) if has_plain_tests else []
+        pairs = [pair for key in first for pair in zip(first[key], second[key], strict=False)]
+        for run, again in pairs:
+            if not again.passed or _calls(run) != _calls(again):
+                return Finding(
+                    False,
+                    f"Two runs of {place_of(run.item)} differ in their inputs or outcome. "
+                    "Seed whatever is random in it, in its fixtures and in the solution.",
+                )
+        if lost := next((e for e in plain if e.score != e.points), None):
+            return Finding(False, f"Two runs of {lost.grade_id} differ. It {_SEED_IT}")
+        # Where chance plays a part, two runs may agree by luck.
+        if not may_draw and all(Behaviour.of(a).is_like(Behaviour.of(b)) for a, b in pairs):
+            break
     return Finding(True, f"Two runs of {notebook.name}.ipynb agree.")
+
+
+def _run_fresh_graders(grader: Grader, notebook: SourceNotebook, work: Work) -> Runs:
+    if grader.graders is None:
+        return {}
+    fresh = ExerciseGrader(grader.assignment, work, grader.reference, grader.launcher.folder)
+    with closing(fresh):
+        return _run_graders(fresh, notebook, work)
 
 
 def _calls(run: Run) -> list[str]:
     return [re.sub("0x[0-9a-f]+", "", describe(step.arguments, 2000)) for step in run.steps]
 
 
-def _prove_variant(
-    grader: Grader, marker: Marker, variant: Variant, exercises: Places, runs: list[list[Run]]
+def _prove_variants(
+    grader: Grader, graders: ExerciseGrader, users: dict[str, Places]
+) -> Iterator[Finding]:
+    for name in dict.fromkeys(variant.of for variant in graders.variants):
+        places = users.get(name, [])
+        # All of one answer's variants run first, since each mistake is compared with the others.
+        runs = {
+            variant: [graders.run_variant(*place, variant) for place in places]
+            for variant in graders.variants
+            if variant.of == name
+        }
+        for variant, own in runs.items():
+            if not places:
+                yield Finding(False, f"{variant.place} replaces {name}, which no grader uses.")
+            elif variant.is_mistake:
+                yield _prove_mistake(graders, variant, places, own)
+            else:
+                yield _prove_alternative(grader, variant, users, own)
+
+
+def _prove_alternative(
+    grader: Grader, variant: Variant, users: dict[str, Places], runs: list[list[Run]]
 ) -> Finding:
-    if not exercises:
-        return Finding(False, f"{variant.place} replaces {variant.of}, which no grader uses.")
+    # Where several answers set the name in turn, it has to stand for one of them.
+    origins = [origin_of(variant.of, *place) for place in users[variant.of]]
+    failures = [
+        (o, run) for o, own in zip(origins, runs, strict=True) for run in own if not run.passed
+    ]
+    accepted = [origin for origin in origins if all(origin != other for other, _ in failures)]
+    if not accepted:
+        _, failed = failures[0]
+        text = f"Too strict: {place_of(failed.item)} refuses the alternative {variant.place}."
+        return Finding(False, f"{text}\n{failed.detail}")
+    origin = accepted[0]
+    exercises = [place for place, o in zip(users[variant.of], origins, strict=True) if o == origin]
+    for notebook, grade_id in exercises:
+        if _fails_visible_check(grader, notebook, grade_id, variant):
+            text = f"Too strict: the cell {grade_id} refuses the alternative {variant.place}."
+            return Finding(False, text)
+    if origin and (loss := later_loss(grader, variant, origin, users)):
+        return Finding(
+            False,
+            f"Too strict: the alternative {variant.place} goes on to lose marks in {loss}\n"
+            "Accept its result there, or rule it out in the exercise's text.",
+        )
+    return Finding(True, f"{exercises[0][1]} {variant.of}: {variant.name} earns full marks.")
+
+
+def _prove_mistake(
+    graders: ExerciseGrader, variant: Variant, exercises: Places, runs: list[list[Run]]
+) -> Finding:
     failed = [run for own in runs for run in own if not run.passed]
     label = f"{exercises[0][1]} {variant.of}: {variant.name}"
-    if not variant.is_mistake:
-        if failed:
-            text = (
-                f"Too strict: {place_of(failed[0].item)} refuses the alternative {variant.place}."
-            )
-            return Finding(False, f"{text}\n{failed[0].detail}")
-        for notebook, grade_id in exercises:
-            if _fails_visible_check(grader, notebook, grade_id, variant):
-                text = f"Too strict: the cell {grade_id} refuses the alternative {variant.place}."
-                return Finding(False, text)
-        return Finding(True, f"{label} earns full marks.")
     if not failed:
         advice = "Add an input on which it goes wrong."
         return Finding(False, f"Too lax: the mistake {variant.place} earns full marks. {advice}")
@@ -181,7 +239,7 @@ def _prove_variant(
     alike = [
         m
         for place, own in zip(exercises, runs, strict=True)
-        for m in marker.mistakes_like(*place, own)
+        for m in graders.mistakes_like(*place, own)
     ]
     if variant not in alike:
         advice = "Its results must be plain values of under 1 MB, and it must count as attempted."
@@ -203,11 +261,11 @@ def _fails_visible_check(
     check = Define(next(cell.released for cell in notebook.cells if cell.grade_id == grade_id))
 
     def passes(prelude: str) -> bool:
-        side = grader.bench.solution(notebook, grade_id, prelude)
+        side = grader.solution.as_student(notebook, grade_id, prelude)
         try:
             return isinstance(side.runtime.ask(side.session, check), Ran)
         except Fault:
             return False
 
-    # The check runs after the whole notebook here, which may be too late even for the solution.
+    # A check may not work outside a cell of its own, even for the solution.
     return not passes(variant.code) and passes("")

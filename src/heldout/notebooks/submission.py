@@ -1,10 +1,13 @@
 """From a submission, or from the source itself, to cells and files that are ready to run."""
 
+import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from heldout.model.assignment import Assignment, Files, SourceNotebook, Submission
+from heldout.model.assignment import Assignment, Files, Json, SourceNotebook, Submission
 from heldout.model.cells import Cell, Repaired
 from heldout.model.errors import NotGraded
 from heldout.notebooks.finding import find_notebook
@@ -20,12 +23,22 @@ def prepare(assignment: Assignment, notebook: SourceNotebook, submission: Submis
     if found is None:
         note = f"{notebook.name}.ipynb was not handed in, so it counts as not attempted."
         cells = [replace(cell, skip=True) for cell in blank_cells(notebook)]
-        return Repaired(cells, [*submission.notes, note], files=dict(assignment.files))
+        return Repaired(cells, [*submission.notes, note])
     cells, repairs = repair(notebook, found.cells)
     files, replaced = _scratch_files(assignment, submission.files, found.path)
-    return Repaired(
-        cells, [*submission.notes, *found.notes, *repairs, *replaced], found.path, files
-    )
+    siblings = _siblings(assignment, notebook, partial(_handed_in, assignment, submission))
+    notes = [*submission.notes, *found.notes, *repairs, *replaced]
+    return Repaired(cells, notes, found.path, overlay(files, siblings))
+
+
+def prepare_solution(assignment: Assignment, notebook: SourceNotebook) -> Repaired:
+    siblings = _siblings(assignment, notebook, solution_cells)
+    return Repaired(solution_cells(notebook), files=assignment.files | siblings)
+
+
+def prepare_blank(assignment: Assignment, notebook: SourceNotebook) -> Repaired:
+    siblings = _siblings(assignment, notebook, blank_cells)
+    return Repaired(blank_cells(notebook), files=assignment.files | siblings)
 
 
 def solution_cells(notebook: SourceNotebook) -> list[Cell]:
@@ -36,26 +49,60 @@ def blank_cells(notebook: SourceNotebook) -> list[Cell]:
     return [released_cell(origin) for origin in notebook.cells]
 
 
+def _handed_in(
+    assignment: Assignment, submission: Submission, notebook: SourceNotebook
+) -> list[Cell]:
+    """The student's copy, whatever it is called, or else the release."""
+    try:
+        found = find_notebook(assignment, notebook, submission.files)
+    except NotGraded:
+        found = None
+    return repair(notebook, found.cells)[0] if found else blank_cells(notebook)
+
+
+def _siblings(
+    assignment: Assignment,
+    notebook: SourceNotebook,
+    cells_of: Callable[[SourceNotebook], list[Cell]],
+) -> Files:
+    """The assignment's other notebooks, for `%run`."""
+    others = (other for other in assignment.notebooks if other.name != notebook.name)
+    return {f"{other.name}.ipynb": _as_file(cells_of(other)) for other in others}
+
+
+def _as_file(cells: list[Cell]) -> bytes:
+    """The code that runs, without hidden tests."""
+    sources = (
+        cell.origin.released if cell.origin and cell.origin.is_test else cell.source
+        for cell in cells
+        if cell.cell_type == "code" and not cell.skip
+    )
+    empty: Json = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    code = [{**empty, "source": source} for source in sources]
+    return json.dumps({"cells": code, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
+
+
 def _scratch_files(assignment: Assignment, submitted: Files, path: str) -> tuple[Files, list[str]]:
     """The notebook runs at the top of the folder, so what lay beside it is put there too."""
     folder = path.removesuffix(PurePosixPath(path).name)
     theirs = {name: data for name, data in submitted.items() if not name.startswith(folder)}
     beside = {name[len(folder) :]: data for name, data in submitted.items() if name not in theirs}
-    theirs = _overlay(theirs, beside)
-    ours = {
-        name: data
-        for name, data in assignment.files.items()
-        if not (name in assignment.editable_files and name in theirs)
-    }
+    theirs = overlay(theirs, beside)
+    ours = {n: data for n, data in assignment.files.items() if n not in assignment.editable_files}
     notes = [
         f"Your {name} differs from the assignment's, and the assignment's was used."
         for name, data in ours.items()
         if theirs.get(name, data) != data and theirs[name].splitlines() != data.splitlines()
     ]
-    return _overlay(theirs, ours), notes
+    notes += [
+        f"{name} is yours to write and was not handed in, so the notebook ran without it."
+        for name in assignment.editable_files
+        if name in assignment.files and name not in theirs
+    ]
+    return overlay(theirs, ours), notes
 
 
-def _overlay(under: Files, over: Files) -> Files:
+def overlay(under: Files, over: Files) -> Files:
     """Where one side has a file and the other a folder of that name, `over` wins too."""
 
     def folders(name: str) -> list[str]:

@@ -12,19 +12,20 @@ from heldout.model.assignment import Limits
 
 # A reply repeats its request's random token, so stray bytes in the channel show at once.
 HEADER = struct.Struct("!8sQ")
+# The file in the scratch folder that takes what programs and C code print.
+RAW_OUTPUT = "output"
 
 
 class Setup(Struct):
     scratch: str
     limits: Limits
+    seed: int
 
 
 class RunCell(Struct):
     source: str
     count: int
     is_test: bool = False
-    # Keep the global names as they stand before this cell, for the calls of its graders.
-    keeps_names: bool = False
     # Statements that stopped an earlier worker, by position: the error to raise in their place.
     faults: dict[int, tuple[str, str]] = {}
 
@@ -33,12 +34,20 @@ class BeginCalls(Struct):
     """With `fork`, a socket follows, on which a fork of the worker takes the calls."""
 
     fork: bool
-    # The execution count of the exercise's test cell.
-    at: int
+
+
+class EndCalls(Struct):
+    """The fork has been killed. The reply says that it is gone, and that its parent is well."""
 
 
 class Define(Struct):
     source: str
+
+
+class Borrow(Struct):
+    """Runs statements from further down for the names that they add, and keeps all the others."""
+
+    sources: list[str]
 
 
 class Access(Struct, frozen=True):
@@ -55,7 +64,7 @@ class Access(Struct, frozen=True):
     assign: bytes | None = None
 
 
-Request = Setup | RunCell | BeginCalls | Define | Access
+Request = Setup | RunCell | BeginCalls | EndCalls | Define | Borrow | Access
 Scalar = bool | int | float | str
 Metadata = dict[str, Scalar | dict[str, Scalar]]
 
@@ -98,6 +107,11 @@ class Ran(Struct, tag=True):
     outputs: list[Output] = []
 
 
+class Began(Struct, tag=True):
+    # The built-in and global names, but for unfinished stubs.
+    defined: set[str]
+
+
 class Returned(Struct, tag=True):
     value: bytes
 
@@ -116,4 +130,4 @@ class Refused(Struct, tag=True):
     reason: str
 
 
-Reply = Starting | Ran | Returned | Raised | Refused
+Reply = Starting | Ran | Began | Returned | Raised | Refused

@@ -1,7 +1,11 @@
-"""A notebook that is executed and can be called into, whatever becomes of its worker."""
+"""A notebook that can be called into at any test cell, whatever becomes of its worker.
+
+A worker only moves forward. To get back to an earlier cell, or past a fault, a new one runs the
+cells again.
+"""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -9,9 +13,11 @@ from heldout.model.assignment import Assignment, Files, Json
 from heldout.model.cells import Cell
 from heldout.model.errors import NotGraded
 from heldout.model.text import number
+from heldout.notebooks.dependencies import Line, defined_further_down, lines_in, read_by
 from heldout.sandbox.launcher import Launcher
 from heldout.sandbox.protocol import (
     Access,
+    Borrow,
     CellResult,
     Define,
     Display,
@@ -20,23 +26,42 @@ from heldout.sandbox.protocol import (
     Raised,
     Ran,
     Reply,
+    Request,
     RunCell,
     Stream,
 )
-from heldout.sandbox.supervisor import GARBLED, Fault, OverLimit, Worker
+from heldout.sandbox.supervisor import GARBLED, Fault, Worker
 
 MAX_NOTEBOOK_OUTPUT = 20_000_000
 _MAX_JSON_DEPTH = 50
-_MAX_RESTARTS = 200
+_MAX_CELL_FAULTS = 200
+# An exercise's stopped calls take twice the limit at most: one whole, and five fifths.
+_MAX_CALL_FAULTS = 6
+_SHARE_AFTER_SLOW_FAULT = 1 / 5
+# How many times `submission_seconds` may go to what is not counted against it.
+_MOST_EXCUSED = 4
 
 
 @dataclass(eq=False)
 class Session:
-    """One exercise's calls. Each session starts from the notebook as it was executed."""
+    """One exercise's calls. They start from the notebook as it is just above the test cell."""
 
     grade_id: str
     # Code to run first: a mistake or an alternative.
     prelude: str = ""
+    faults: list[Fault] = field(default_factory=list)
+    # The share of the time limit that its next call gets.
+    share: float = 1
+
+
+@dataclass
+class _OpenSession:
+    session: Session
+    # The position of its test cell, and the names that are defined there.
+    place: int
+    defined: set[str]
+    used: set[str] = field(default_factory=set)
+    borrowed: set[Line] = field(default_factory=set)
 
 
 class Runtime:
@@ -47,117 +72,207 @@ class Runtime:
         cells: list[Cell],
         files: Files,
         *,
+        seed: int = 0,
         is_submission: bool = True,
     ) -> None:
         self.cells = cells
         self._launcher, self._assignment, self._files = launcher, assignment, files
-        self._limits, self._is_submission = assignment.limits, is_submission
-        self._code = [c for c in cells if c.cell_type == "code" and not c.skip and c.source.strip()]
+        self._limits, self._seed, self._is_submission = assignment.limits, seed, is_submission
+        runnable = (i for i, c in enumerate(cells) if c.cell_type == "code" and not c.skip)
+        positions = (i for i in runnable if cells[i].source.strip())
+        self._counts = {position: count for count, position in enumerate(positions, 1)}
+        self._lines: list[Line] | None = None
         self._worker: Worker | None = None
+        self._open: _OpenSession | None = None
+        # The position of the worker's next cell, and that of the first cell never reached.
+        self._next = self._furthest = 0
+        # The places that calls have had to go back to. Workers save a copy at each.
+        self._revisited: set[int] = set()
         self._faults: defaultdict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
         self._skipped: set[int] = set()
-        self._has_run = False
-        self._seconds, self._restarts = 0.0, 0
-        self._session: Session | None = None
+        self._room = MAX_NOTEBOOK_OUTPUT
+        self._counted = self._excused = 0.0
+        self._written: Files | None = None
 
-    def execute(self) -> Worker:
-        """Runs the cells and fills in their outputs, unless a worker that has done so is alive."""
-        while self._worker is None:
-            self._check_time()
-            self._worker = Worker(
-                self._launcher, self._files, self._limits, self._assignment.sandbox
-            )
-            if not self._run_cells(self._worker):
-                self.close()
-        self._has_run = True
-        return self._worker
+    def execute(self) -> None:
+        """Runs the cells that have not been run yet, and fills in their outputs."""
+        if self._furthest < len(self.cells):
+            self._go_to(len(self.cells))
 
-    def _run_cells(self, worker: Worker) -> bool:
-        """False if a cell stopped the worker. The next try passes over the statement that did."""
-        room = MAX_NOTEBOOK_OUTPUT
-        for count, cell in enumerate(self._code, 1):
-            if count in self._skipped:
-                continue
-            is_test = bool(cell.origin and cell.origin.is_test)
-            keeps_names = is_test and bool(self._assignment.graders)
-            request = RunCell(cell.source, count, is_test, keeps_names, self._faults[count])
-            try:
-                outputs = _outputs_of(worker.ask(request, self._limits.cell_seconds), worker)
-            except Fault as fault:
-                self._blame(cell, count, worker.position, fault)
-                return False
-            self._check_time()
-            if not self._has_run:
-                room -= len(msgspec.msgpack.encode(outputs))
-                cell.outputs = [_in_nbformat(o, count) for o in _within(outputs, room)]
-                cell.execution_count = count
-        return True
-
-    def _blame(self, cell: Cell, count: int, position: int | None, fault: Fault) -> None:
-        faults = self._faults[count]
-        if position is not None and position not in faults:
-            faults[position] = (fault.name, str(fault))
-            return
-        self._skipped.add(count)
-        error = Error.of(fault.name, str(fault))
-        cell.outputs, cell.execution_count = [_in_nbformat(error, count)], count
+    def written_files(self) -> Files:
+        """The files that a run to the end adds or changes."""
+        if self._written is None:
+            files = self._go_to(len(self.cells)).stop_and_read_files()
+            self._written = {n: data for n, data in files.items() if self._files.get(n) != data}
+            self.close()
+        return self._written
 
     def ask(self, session: Session, request: Access | Define) -> Reply:
-        self._check_time()
-        worker = self.execute() if session is self._session else self._begin(session)
+        if len(session.faults) >= _MAX_CALL_FAULTS:
+            last = session.faults[-1]
+            raise type(last)(f"{last} That was in an earlier check, so this one was not run.")
         try:
-            if session is not self._session:
-                reply = self._ask(worker, Define(session.prelude)) if session.prelude else None
+            if not self._open or self._open.session is not session:
+                self._begin(session)
+                reply = self._call(Define(session.prelude)) if session.prelude else None
                 if isinstance(reply, Raised):
+                    self._end_session()
                     return reply
-                self._session = session
-            return self._ask(worker, request)
+            return self._call(request)
         except Fault as fault:
-            self._session = None
-            if isinstance(fault, OverLimit) or not worker.is_forked:
-                self.close()
+            session.faults.append(fault)
+            short_limit = self._limits.call_seconds * _SHARE_AFTER_SLOW_FAULT
+            if self._worker and self._worker.seconds > short_limit:
+                session.share = _SHARE_AFTER_SLOW_FAULT
+            self._end_session()
             raise
-
-    def _begin(self, session: Session) -> Worker:
-        self._session = None
-        grade_ids = [cell.origin and cell.origin.grade_id for cell in self._code]
-        at = grade_ids.index(session.grade_id) + 1 if session.grade_id in grade_ids else 0
-        try:
-            self.execute().begin_calls(at, self._limits.call_seconds)
-        except Fault:
-            # An earlier exercise may have harmed it, which must not cost this one.
-            self.close()
-            self.execute().begin_calls(at, self._limits.call_seconds)
-        return self.execute()
-
-    def _ask(self, worker: Worker, request: Access | Define) -> Reply:
-        reply = worker.ask(request, self._limits.call_seconds)
-        if isinstance(reply, Raised) and reply.builtin == "MemoryError":
-            raise Fault(worker.group.out_of_memory)
-        return reply
-
-    def _check_time(self) -> None:
-        spent = self._seconds + (self._worker.seconds if self._worker else 0)
-        if self._is_submission and spent > self._limits.submission_seconds:
-            limit = number(self._limits.submission_seconds)
-            raise NotGraded(f"Running it took more than the {limit} seconds allowed in all.")
-        if self._is_submission and self._restarts > _MAX_RESTARTS:
-            raise NotGraded(f"It stopped Python more than {_MAX_RESTARTS} times.")
 
     def close(self) -> None:
         if self._worker:
-            self._seconds += self._worker.seconds
-            self._restarts += 1
             self._worker.close()
-        self._worker = self._session = None
+        self._worker = None
+        self._open = None
+        self._next = 0
+
+    def _begin(self, session: Session) -> None:
+        self._end_session()
+        grade_ids = [cell.origin and cell.origin.grade_id for cell in self.cells]
+        place = [*grade_ids, session.grade_id].index(session.grade_id)
+        if place < self._furthest and not self._is_submission:
+            self._revisited.add(place)
+        saved = self._worker if self._worker and self._worker.has_saved(place) else None
+        worker = saved or self._go_to(place)
+        try:
+            self._open = _OpenSession(session, place, worker.begin_calls(place if saved else None))
+        except Fault:
+            self.close()
+            raise
+
+    def _end_session(self) -> None:
+        """A worker in which the calls have left any trace is given up."""
+        if self._open and self._worker and not self._worker.end_calls():
+            self.close()
+        self._open = None
+
+    def _call(self, request: Access | Define) -> Reply:
+        assert self._open and self._worker
+        if isinstance(request, Define):
+            self._borrow_for(self._open, read_by(request.source))
+        elif isinstance(request.target, str):
+            self._borrow_for(self._open, frozenset([request.target]))
+        return self._ask(request, self._limits.call_seconds * self._open.session.share)
+
+    def _borrow_for(self, state: _OpenSession, names: frozenset[str]) -> None:
+        """A helper that is only defined further down is run now, without the cells around it."""
+        if names <= state.used:
+            return
+        state.used |= names
+        self._lines = self._lines or lines_in(self.cells)
+        lines = defined_further_down(names, state.defined, self._lines, state.place)
+        if not state.borrowed.issuperset(lines):
+            state.borrowed.update(lines)
+            sources = [line.statement.text for line in lines]
+            self._ask(Borrow(sources), self._limits.cell_seconds * state.session.share)
+
+    def _go_to(self, place: int) -> Worker:
+        """A worker that has run the cells above that position, and nothing else."""
+        self._end_session()
+        if self._next > place:
+            self.close()
+        while not self._worker or self._next < place:
+            if not self._worker:
+                self._check_limits()
+                sandbox = self._assignment.sandbox
+                self._worker = Worker(
+                    self._launcher, self._files, self._limits, sandbox, self._seed
+                )
+            elif self._run_cell(self._worker, self._next):
+                self._next += 1
+                self._furthest = max(self._furthest, self._next)
+            else:
+                self.close()
+        return self._worker
+
+    def _run_cell(self, worker: Worker, position: int) -> bool:
+        """False if it stopped the worker. The next try passes over the statement that did."""
+        if position in self._revisited:
+            try:
+                worker.save(position)
+            except Fault:
+                self._revisited.remove(position)
+                return False
+        if position not in self._counts or position in self._skipped:
+            return True
+        cell, count = self.cells[position], self._counts[position]
+        is_test = bool(cell.origin and cell.origin.is_test)
+        request = RunCell(cell.source, count, is_test, self._faults.get(position, {}))
+        try:
+            reply = self._ask(request, self._seconds_for(cell), position)
+            if not isinstance(reply, Ran):
+                raise Fault(GARBLED)
+        except Fault as fault:
+            self._pass_over(position, worker.position, fault)
+            # A test that has had its result keeps it.
+            if position >= self._furthest or not is_test:
+                self._show(position, [Error.of(fault.name, str(fault))])
+            return False
+        if position >= self._furthest:
+            self._show(position, reply.outputs)
+        return True
+
+    def _seconds_for(self, cell: Cell) -> float:
+        own = cell.origin and cell.origin.seconds
+        return min(own, self._limits.submission_seconds) if own else self._limits.cell_seconds
+
+    def _pass_over(self, position: int, statement: int | None, fault: Fault) -> None:
+        faults = self._faults[position]
+        if statement is not None and statement not in faults:
+            faults[statement] = (fault.name, str(fault))
+        else:
+            self._skipped.add(position)
+
+    def _show(self, position: int, outputs: list[Output]) -> None:
+        cell, count = self.cells[position], self._counts[position]
+        self._room -= len(msgspec.msgpack.encode(outputs))
+        cell.outputs = [_in_nbformat(output, count) for output in _within(outputs, self._room)]
+        cell.execution_count = count
+
+    def _ask(self, request: Request, seconds: float, position: int | None = None) -> Reply:
+        """A repeat is not counted against the submission, nor a fault but in a cell of its own."""
+        assert self._worker
+        is_excused = position is not None and position < self._furthest
+        try:
+            reply = self._worker.ask(request, seconds)
+            if _is_out_of_memory(reply):
+                raise Fault(self._worker.group.out_of_memory)
+        except Fault:
+            is_excused = position is None or self.cells[position].origin is not None
+            raise
+        finally:
+            if is_excused:
+                self._excused += self._worker.seconds
+            else:
+                self._counted += self._worker.seconds
+            self._check_limits()
+        return reply
+
+    def _check_limits(self) -> None:
+        if not self._is_submission:
+            return
+        allowed = self._limits.submission_seconds
+        if self._counted > allowed or self._excused > allowed * _MOST_EXCUSED:
+            self.close()
+            raise NotGraded(
+                f"Running it took more than the {number(allowed)} seconds allowed in all."
+            )
+        if sum(map(len, self._faults.values())) + len(self._skipped) > _MAX_CELL_FAULTS:
+            raise NotGraded(f"It stopped Python more than {_MAX_CELL_FAULTS} times.")
 
 
-def _outputs_of(reply: Reply, worker: Worker) -> list[Output]:
-    if not isinstance(reply, Ran):
-        raise Fault(GARBLED)
-    if any(isinstance(o, Error) and o.ename == "MemoryError" for o in reply.outputs):
-        raise Fault(worker.group.out_of_memory)
-    return reply.outputs
+def _is_out_of_memory(reply: Reply) -> bool:
+    if isinstance(reply, Ran):
+        return any(isinstance(o, Error) and o.ename == "MemoryError" for o in reply.outputs)
+    return isinstance(reply, Raised) and reply.builtin == "MemoryError"
 
 
 def _within(outputs: list[Output], room: int) -> list[Output]:

@@ -1,52 +1,70 @@
-"""A worker's scratch folder: filling it, measuring it and removing it."""
+"""A worker's scratch folder: filling it, measuring it, reading it and removing it."""
 
+import contextlib
 import os
 import shutil
+import stat
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 from heldout.model.assignment import Files
 
 _MAX_ENTRIES = 50_000
+_VANISHED = (FileNotFoundError, NotADirectoryError)
 
 
 def write_files(folder: Path, files: Files) -> None:
+    """A name that ends in a slash is a folder."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
-        path = folder / name
-        if "/" in name:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
+        parent, _, file = name.rpartition("/")
+        if parent:
+            (folder / parent).mkdir(parents=True, exist_ok=True)
+        if file:
+            (folder / name).write_bytes(data)
+
+
+def read_files(folder: Path, room: int) -> Files:
+    """Its empty folders and regular files, up to `room` bytes. Nothing may be running in it."""
+    files: Files = {}
+    with contextlib.suppress(OSError):
+        # A link, here or below, could lead to what the worker itself may not read.
+        for path, info in () if folder.is_symlink() else entries_in(folder):
+            name = Path(path).relative_to(folder).as_posix()
+            if "__pycache__" in name:
+                continue
+            files.pop(f"{name.rpartition('/')[0]}/", None)
+            if stat.S_ISDIR(info.st_mode):
+                files[f"{name}/"] = b""
+            elif stat.S_ISREG(info.st_mode) and info.st_size <= room:
+                room -= info.st_size
+                files[name] = Path(path).read_bytes()
+    return files
 
 
 def size_of(folder: Path) -> float:
     """In bytes. A folder that cannot be measured counts as endless."""
-    size = entries = 0
-    waiting = [str(folder)]
-    while waiting:
-        try:
-            with os.scandir(waiting.pop()) as listing:
-                for entry in listing:
-                    if (entries := entries + 1) > _MAX_ENTRIES:
-                        return float("inf")
-                    if entry.is_dir(follow_symlinks=False):
-                        waiting.append(entry.path)
-                    else:
-                        size += _size_of_entry(entry)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except OSError:
-            return float("inf")
-    return size
-
-
-def _size_of_entry(entry: os.DirEntry[str]) -> int:
     try:
-        info = entry.stat(follow_symlinks=False)
-        # A file with holes takes up less than its length.
-        return info.st_blocks * 512 if os.name == "posix" else info.st_size
-    except FileNotFoundError:
-        return 0
+        files = [info for _, info in entries_in(folder) if not stat.S_ISDIR(info.st_mode)]
+    except OSError:
+        return float("inf")
+    # A file with holes takes up less than its length.
+    return sum(info.st_blocks * 512 if os.name == "posix" else info.st_size for info in files)
+
+
+def entries_in(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """It follows no link, and passes over what vanishes meanwhile."""
+    waiting, count = [str(folder)], 0
+    while waiting:
+        with contextlib.suppress(*_VANISHED), os.scandir(waiting.pop()) as listing:
+            for entry in listing:
+                if (count := count + 1) > _MAX_ENTRIES:
+                    raise OSError(f"{folder} holds too many files")
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+                with contextlib.suppress(*_VANISHED):
+                    yield entry.path, entry.stat(follow_symlinks=False)
 
 
 def remove_tree(folder: Path) -> None:

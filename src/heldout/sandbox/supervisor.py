@@ -1,31 +1,36 @@
 """One worker, seen from outside: sending it requests and holding it to its limits."""
 
+import contextlib
 import os
 import pickle
 import socket
+import stat
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
 from heldout.model.assignment import Files, Limits, Sandbox
 from heldout.model.errors import HeldoutError
 from heldout.model.text import number
-from heldout.sandbox.group import Group
 from heldout.sandbox.launcher import Launcher, can_fork
+from heldout.sandbox.processes import ProcessGroup
 from heldout.sandbox.protocol import (
     HEADER,
+    RAW_OUTPUT,
+    Began,
     BeginCalls,
+    EndCalls,
     Refused,
     Reply,
     Request,
     Setup,
     Starting,
 )
-from heldout.sandbox.scratch import remove_tree, write_files
+from heldout.sandbox.scratch import entries_in, read_files, remove_tree, write_files
 from heldout.values.wire import MAX_REPLY_BYTES
 
 T = TypeVar("T")
@@ -37,8 +42,11 @@ _WORTH_COUNTING = 0.002
 # Waiting for a core is free, but not endlessly so.
 _MOST_SLOWDOWN = 50
 _START_SECONDS = 120
+# The longest that a file's time stamp can stand still.
+_STAMP_SECONDS = 0.01
 _DIED = "Python itself stopped here, as it does on exit() or a crash."
 GARBLED = "It disturbed the connection to the grader."
+TOO_SLOW = "It did not finish within"
 _decode = msgspec.msgpack.Decoder(Reply).decode
 
 
@@ -52,27 +60,34 @@ class TimedOut(Fault):
     name = "TimeoutError"
 
 
-class OverLimit(Fault):
-    """It may have left a mess in the scratch folder."""
+class _Copy(NamedTuple):
+    """A process that stands at a cell, and how the files were when it got there."""
+
+    channel: socket.socket
+    files: object
 
 
 class Worker:
-    def __init__(self, launcher: Launcher, files: Files, limits: Limits, sandbox: Sandbox) -> None:
-        # Seconds counted against it so far, and the statement that it last began.
+    def __init__(
+        self, launcher: Launcher, files: Files, limits: Limits, sandbox: Sandbox, seed: int
+    ) -> None:
+        # The seconds that the last request took, and the statement that it last began.
         self.seconds = 0.0
         self.position: int | None = None
-        self._fork: socket.socket | None = None
-        self._can_fork: bool | None = None
+        self._limits, self._given_bytes = limits, sum(map(len, files.values()))
+        self._saved: dict[int, _Copy] = {}
+        # The fork that takes the calls, and its parent.
+        self._fork: tuple[socket.socket, _Copy] | None = None
         self._scratch = Path(tempfile.mkdtemp(dir=launcher.folder))
         self._channel, theirs = socket.socketpair()
         self._channel.settimeout(_TICK)
         with theirs:
             pid, self._release = launcher.start(theirs, sandbox)
-        self.group = Group(pid, self._scratch, limits, sum(map(len, files.values())))
+        self.group = ProcessGroup(pid, self._scratch, limits, self._given_bytes)
         try:
             write_files(self._scratch / "work", files)
             (self._scratch / "home").mkdir()
-            reply = self.ask(Setup(str(self._scratch), limits), _START_SECONDS)
+            reply = self.ask(Setup(str(self._scratch), limits, seed), _START_SECONDS)
             if isinstance(reply, Refused):
                 raise Fault(reply.reason)
         except (Fault, OSError) as error:
@@ -80,36 +95,100 @@ class Worker:
             raise HeldoutError(f"A worker could not be started: {error}") from error
 
     def close(self) -> None:
-        self.group.end()
-        self._channel.close()
-        if self._fork:
-            self._fork.close()
-        self._release()
+        self._stop()
         remove_tree(self._scratch)
 
-    def begin_calls(self, at: int, seconds: float) -> None:
-        """Later requests go to a new fork, unless the notebook left threads that a fork lacks."""
-        if self._fork:
-            self._fork.close()
-            self._fork = None
-            self.group.end_all_but_leader()
-        if self._can_fork is None:
-            self._can_fork = can_fork() and self.group.is_one_thread()
-        if not self._can_fork:
-            self.ask(BeginCalls(fork=False, at=at), seconds)
+    def stop_and_read_files(self) -> Files:
+        self._stop()
+        self.group.wait_until_gone()
+        room = self._given_bytes + self._limits.scratch_mb * 2**20
+        return read_files(self._scratch / "work", room)
+
+    def _stop(self) -> None:
+        if self._channel.fileno() < 0:
             return
+        self.group.end()
+        self._channel.close()
+        for channel, _ in [*self._saved.values(), *filter(None, [self._fork])]:
+            channel.close()
+        self._release()
+
+    def save(self, place: int) -> None:
+        """Keeps an idle fork as the worker is now, to which calls can come back."""
+        if place not in self._saved and self._can_fork():
+            self._saved[place] = _Copy(self._new_fork(self._channel)[0], self._files_now())
+            self.group.ignore_all_but_leader()
+
+    def has_saved(self, place: int) -> bool:
+        return place in self._saved and self._saved[place].files == self._files_now()
+
+    def begin_calls(self, saved: int | None) -> set[str]:
+        """Later requests go to a fork of the worker or of a saved copy. Gives its names.
+
+        Where a fork would not be a whole copy, they go to the worker itself, and use it up.
+        """
+        if saved is not None:
+            parent = self._saved[saved]
+        elif self._can_fork():
+            parent = _Copy(self._channel, self._files_now())
+        else:
+            return _defined(self.ask(BeginCalls(fork=False), self._limits.call_seconds))
+        channel, defined = self._new_fork(parent.channel)
+        self._fork = channel, parent
+        return defined
+
+    def end_calls(self) -> bool:
+        """Whether the worker and its files are as they were before the calls."""
+        if not self._fork:
+            return False
+        (channel, parent), self._fork = self._fork, None
+        self.group.end_all_but_leader()
+        channel.close()
+        with contextlib.suppress(Fault):
+            self._ask(parent.channel, EndCalls(), self._limits.call_seconds)
+            return parent.files == self._files_now()
+        return False
+
+    def _can_fork(self) -> bool:
+        return can_fork() and self.group.is_one_thread()
+
+    def _new_fork(self, parent: socket.socket) -> tuple[socket.socket, set[str]]:
         ours, theirs = socket.socketpair()
-        with theirs:
-            self.ask(BeginCalls(fork=True, at=at), seconds, theirs)
         ours.settimeout(_TICK)
-        self._fork = ours
+        with theirs:
+            try:
+                reply = self._ask(parent, BeginCalls(fork=True), self._limits.call_seconds, theirs)
+                return ours, _defined(reply)
+            except Fault:
+                ours.close()
+                raise
 
-    @property
-    def is_forked(self) -> bool:
-        return self._fork is not None
+    def _files_now(self) -> object:
+        """What a fork shares with its parent. It equals an earlier result if nothing changed."""
+        try:
+            raw = (self._scratch / RAW_OUTPUT).stat().st_ino
+            entries = [*entries_in(self._scratch), *self.group.open_files()]
+        except OSError:
+            return object()
+        entries = [(name, info) for name, info in entries if info.st_ino != raw]
+        if any(abs(time.time() - info.st_ctime) < _STAMP_SECONDS for _, info in entries):
+            time.sleep(_STAMP_SECONDS)
+        # A folder's own stamp also changes with a temporary file that is gone again.
+        return {
+            (name, None if stat.S_ISDIR(info.st_mode) else (info.st_size, info.st_ctime_ns))
+            for name, info in entries
+        }
 
-    def ask(self, request: Request, seconds: float, gift: socket.socket | None = None) -> Reply:
-        channel = self._fork or self._channel
+    def ask(self, request: Request, seconds: float) -> Reply:
+        return self._ask(self._fork[0] if self._fork else self._channel, request, seconds)
+
+    def _ask(
+        self,
+        channel: socket.socket,
+        request: Request,
+        seconds: float,
+        gift: socket.socket | None = None,
+    ) -> Reply:
         watch = _Watch(self.group, seconds)
         token, data = os.urandom(8), pickle.dumps(request)
         self.position = None
@@ -126,14 +205,14 @@ class Worker:
         except ConnectionError:
             raise Fault(_DIED) from None
         finally:
-            self.seconds += watch.stop()
+            self.seconds = watch.stop()
         return reply
 
 
 class _Watch:
     """Counts one request's time, and checks the other limits while it waits."""
 
-    def __init__(self, group: Group, seconds: float) -> None:
+    def __init__(self, group: ProcessGroup, seconds: float) -> None:
         self._group, self._seconds = group, seconds
         self._step_began = self._checked = time.monotonic()
         self._cpu: float | None = None
@@ -145,7 +224,7 @@ class _Watch:
                 self._check()
                 if self.spent > self._seconds:
                     limit = number(self._seconds)
-                    raise TimedOut(f"It did not finish within {limit} seconds.")
+                    raise TimedOut(f"{TOO_SLOW} {limit} seconds.")
             try:
                 return action(*arguments)
             except TimeoutError:
@@ -164,7 +243,7 @@ class _Watch:
     def _check(self) -> None:
         cpu, is_busy, broken = self._group.measure()
         if broken:
-            raise OverLimit(broken)
+            raise Fault(broken)
         now = time.monotonic()
         elapsed = now - self._checked
         used = 0 if self._cpu is None else cpu - self._cpu
@@ -172,6 +251,12 @@ class _Watch:
         is_waiting = not is_busy and self._cpu is not None
         self.spent += elapsed if is_waiting else min(elapsed, max(used, elapsed / _MOST_SLOWDOWN))
         self._cpu, self._checked = cpu, now
+
+
+def _defined(reply: Reply) -> set[str]:
+    if not isinstance(reply, Began):
+        raise Fault(GARBLED)
+    return reply.defined
 
 
 def _receive(channel: socket.socket, token: bytes, watch: _Watch) -> Reply:

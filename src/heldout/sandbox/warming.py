@@ -13,12 +13,13 @@ from heldout.model.assignment import Assignment
 _SAFE_TO_FORK = {
     *("numpy", "pandas", "scipy", "sklearn", "matplotlib", "mpl_toolkits", "seaborn", "joblib"),
     *("statsmodels", "sympy", "networkx", "nltk", "skimage", "PIL", "altair", "plotly", "bs4"),
-    *("IPython", "pytest", "nose", "requests", "sqlalchemy", "yaml"),
+    *("IPython", "pytest", "nose", "requests", "sqlalchemy", "yaml", "nbformat"),
     *(sys.stdlib_module_names - {"antigravity", "this", "idlelib", "tkinter", "turtle", "test"}),
 }
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) +([A-Za-z][\w.]*)(?: +import +\(?([\w, ]+))?", re.M)
 # pandas imports matplotlib by itself when asked to plot.
 _PLOTS = re.compile(r"\.(?:plot|hist|boxplot)\b|^%matplotlib", re.M)
+_RUNS_NOTEBOOK = re.compile(r"%run .*\.ipynb")
 
 _FIRST_USES = {
     "pandas": """
@@ -59,6 +60,7 @@ def imported_modules(assignment: Assignment) -> list[str]:
             code += "\n" + data.decode(errors="replace").replace("import pytest", "")
     modules = ["matplotlib.pyplot"] if _PLOTS.search(code) else []
     modules += ["pandas.plotting._matplotlib"] if modules and "pandas" in code else []
+    modules += ["nbformat"] if _RUNS_NOTEBOOK.search(code) else []
     for module, names in _IMPORT.findall(code):
         # What follows `import` may be a submodule, as in `from matplotlib import pyplot`.
         modules += [module, *(f"{module}.{name}" for name in re.findall(r"\b[a-z]\w*", names))]
@@ -66,7 +68,8 @@ def imported_modules(assignment: Assignment) -> list[str]:
 
 
 def modules_to_warm(assignment: Assignment) -> tuple[str, ...]:
-    modules = imported_modules(assignment)
+    # Every worker seeds NumPy.
+    modules = ["numpy.random", *imported_modules(assignment)]
     own = {path.split("/")[0].removesuffix(".py") for path in assignment.files}
     safe = _SAFE_TO_FORK - own
     return tuple(dict.fromkeys(name for name in modules if name.split(".")[0] in safe))

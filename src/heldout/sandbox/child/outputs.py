@@ -32,6 +32,13 @@ class Outputs:
         self._text_left, self._rich_left = MAX_TEXT, MAX_RICH
         self._is_cut = self.clear_on_next = False
 
+    def capture_in(self, path: str) -> None:
+        if self.raw is not None:
+            os.close(self.raw)
+        self.raw = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        for descriptor in (1, 2):
+            os.dup2(self.raw, descriptor)
+
     def take(self) -> list[Output]:
         self.read_raw()
         items = [*self._items, Stream("stdout", CUT)] if self._is_cut else self._items

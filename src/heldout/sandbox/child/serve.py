@@ -3,6 +3,7 @@
 Where there is no fork, a worker is this module run as a program.
 """
 
+import builtins
 import contextlib
 import gc
 import os
@@ -13,6 +14,7 @@ import sysconfig
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import NoReturn
 
 import msgspec
@@ -20,13 +22,17 @@ import msgspec
 from heldout.model.assignment import Limits
 from heldout.sandbox.child import shims
 from heldout.sandbox.child.calls import Calls
+from heldout.sandbox.child.randomness import Entropy
 from heldout.sandbox.child.shell import Shell, outputs
-from heldout.sandbox.child.state import Snapshot, answered_names
 from heldout.sandbox.protocol import (
     HEADER,
+    RAW_OUTPUT,
     Access,
+    Began,
     BeginCalls,
+    Borrow,
     Define,
+    EndCalls,
     Ran,
     Refused,
     Reply,
@@ -46,8 +52,7 @@ class Server:
         self._shell, self._channel, self._confine = shell, channel, confine
         self._token = b""
         self._calls = Calls(shell)
-        self._snapshot: Snapshot | None = None
-        self._names_at: dict[int, dict[str, object]] = {}
+        self._fork_pid = 0
         shell.announce = lambda position: self._send(Starting(position))
         if hasattr(os, "register_at_fork"):
             # A student's fork must neither answer too nor keep a dead worker's channel open.
@@ -67,11 +72,15 @@ class Server:
             case Setup():
                 return self._settle(request)
             case RunCell():
-                if request.keeps_names:
-                    self._names_at[request.count] = answered_names(self._shell.user_ns)
                 return Ran(self._shell.execute(request))
             case BeginCalls():
                 return self._begin_calls(request)
+            case EndCalls():
+                with contextlib.suppress(ChildProcessError):
+                    os.waitpid(self._fork_pid, 0)
+                return Ran()
+            case Borrow():
+                return self._borrow(request.sources)
             case Define():
                 return self._calls.define(request.source)
             case Access():
@@ -84,13 +93,11 @@ class Server:
         tempfile.tempdir = str(scratch / "home")
         for name in ("HOME", "TMPDIR", "MPLCONFIGDIR"):
             os.environ[name] = tempfile.tempdir
+        self._entropy = Entropy(setup.seed)
+        self._entropy.install()
         # As in a kernel, the notebook's folder comes after the standard library.
         sys.path.insert(_SITE_POSITION, "")
-        outputs.raw = os.open(scratch / "output", os.O_RDWR | os.O_CREAT, 0o600)
-        for descriptor in (1, 2):
-            os.dup2(outputs.raw, descriptor)
-        if numpy_random := sys.modules.get("numpy.random"):
-            numpy_random.seed()
+        outputs.capture_in(str(scratch / RAW_OUTPUT))
         shims.refuse_input()
         try:
             if sys.platform == "linux":
@@ -106,26 +113,38 @@ class Server:
         return Ran()
 
     def _begin_calls(self, request: BeginCalls) -> Reply | None:
-        self._calls = Calls(self._shell)
-        self._snapshot = self._snapshot or Snapshot(self._shell.user_ns)
         if request.fork:
             _, (descriptor,), _, _ = socket.recv_fds(self._channel, 1, 1)
             channel = socket.socket(fileno=descriptor)
-            with contextlib.suppress(ChildProcessError):
-                while os.waitpid(-1, os.WNOHANG)[0]:
-                    pass
-            # A collection in the fork would write to, and so copy, every page of the notebook.
-            gc.freeze()
-            if os.fork():
-                channel.close()
-                return Ran()
-            self._channel = channel
-            channel.setblocking(True)
-        # A fork needs this too: Python gives each one a new random state.
-        self._snapshot.restore()
-        # A later cell may have reused the name of this exercise's helper for something else.
-        self._shell.user_ns.update(self._names_at.get(request.at, {}))
-        return None if request.fork else Ran()
+            self._fork_pid = self._entropy.fork()
+            if not self._fork_pid:
+                self._become_fork(channel)
+                return None
+            channel.close()
+        return Began({*self._answered(), *dir(builtins)})
+
+    def _become_fork(self, channel: socket.socket) -> None:
+        self._channel = channel
+        channel.setblocking(True)
+        # A collection would write to, and so copy, every page of the notebook.
+        gc.freeze()
+        # What it prints must not turn up in a later cell, nor an import leave a file behind.
+        outputs.capture_in(os.devnull)
+        sys.dont_write_bytecode = True
+
+    def _borrow(self, sources: list[str]) -> Reply:
+        namespace, kept = self._shell.user_ns, self._answered()
+        for source in sources:
+            self._calls.define(source)
+        for name in namespace.keys() & dir(builtins):
+            del namespace[name]
+        namespace.update(kept)
+        return Ran()
+
+    def _answered(self) -> dict[str, object]:
+        """The global names but for unfinished stubs, whose answers may follow further down."""
+        names = list(self._shell.user_ns.items())
+        return {n: v for n, v in names if type(n) is str and n.isidentifier() and not _is_stub(v)}
 
     def _read(self, size: int) -> bytearray:
         data = bytearray()
@@ -138,6 +157,10 @@ class Server:
     def _send(self, reply: Reply) -> None:
         data = msgspec.msgpack.encode(reply)
         self._channel.sendall(HEADER.pack(self._token, len(data)) + data)
+
+
+def _is_stub(value: object) -> bool:
+    return type(value) is FunctionType and value.__code__.co_names == ("NotImplementedError",)
 
 
 def _set_resource_limits(limits: Limits) -> None:

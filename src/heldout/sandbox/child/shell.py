@@ -120,13 +120,13 @@ class Shell(InteractiveShell):
         if failed := len(nodelist) in cell.faults:
             outputs.add(Error.of(*cell.faults[len(nodelist)]))
         for position, node in enumerate(nodelist):
-            is_saved = not cell.is_test and is_definition(node)
-            if (failed and not is_saved) or self._would_undo_answer(node):
-                continue
             if position in cell.faults:
                 frame = self._frame(cell_name, node.lineno, "<module>")
                 outputs.add(Error.of(*cell.faults[position], frame))
                 failed = True
+                continue
+            is_lost = failed and not _runs_after_failure(node, cell, position)
+            if is_lost or self._would_undo_answer(node):
                 continue
             self.announce(position)
             shown = interactivity if node is nodelist[-1] or interactivity == "all" else "none"
@@ -223,6 +223,16 @@ class Shell(InteractiveShell):
     def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
         # Only its history needs this, and it takes longer than most cells.
         return {}
+
+
+def _runs_after_failure(node: ast.stmt, cell: RunCell, position: int) -> bool:
+    if cell.is_test or not is_definition(node):
+        return False
+    # Otherwise each further use of a looping function would take the cell's whole time again.
+    is_assignment = isinstance(node, ast.Assign | ast.AnnAssign)
+    is_risky = is_assignment and any(isinstance(part, ast.Call) for part in ast.walk(node))
+    faults_above = sum(fault < position for fault in cell.faults)
+    return not is_risky or faults_above < 2
 
 
 def _skipped_magic(line: str) -> None:

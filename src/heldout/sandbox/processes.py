@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import stat
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,14 +15,16 @@ from heldout.sandbox.scratch import size_of
 
 _MEGABYTE = 2**20
 _THREADS_PER_PROCESS = 8
+_DYING_SECONDS = 5
 _GONE = (psutil.Error, OSError)
 
 
-class Group:
+class ProcessGroup:
     def __init__(self, leader: int, scratch: Path, limits: Limits, given_bytes: int) -> None:
         self._leader, self._scratch, self._limits = leader, scratch, limits
         self._given_bytes = given_bytes
-        self._ended: set[int] = set()
+        # Those that were killed, and the saved copies of the solution.
+        self._ignored: set[int] = set()
 
     def pids(self) -> set[int]:
         if os.name != "posix":
@@ -36,8 +39,8 @@ class Group:
                     found.add(pid)
             except OSError:
                 continue
-        self._ended &= found
-        return found - self._ended
+        self._ignored &= found
+        return found - self._ignored
 
     def is_one_thread(self) -> bool:
         """Whether a fork of the leader would be a whole copy of it."""
@@ -78,6 +81,16 @@ class Group:
     def out_of_memory(self) -> str:
         return f"It needed more than {self._limits.memory_mb} MB of memory."
 
+    def open_files(self) -> list[tuple[str, os.stat_result]]:
+        """The leader's, each with its position, which a fork shares."""
+        return [
+            ((link.parents[1] / "fdinfo" / link.name).read_text(), info)
+            for link, info in _open_files(self._leader)
+        ]
+
+    def ignore_all_but_leader(self) -> None:
+        self._ignored |= self.pids() - {self._leader}
+
     def end_all_but_leader(self) -> None:
         # Stopped first, so that they cannot multiply faster than they are found.
         self._signal(signal.SIGSTOP)
@@ -85,7 +98,7 @@ class Group:
             for pid in others:
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
-            self._ended |= others
+            self._ignored |= others
         self._signal(signal.SIGCONT)
 
     def end(self) -> None:
@@ -95,6 +108,12 @@ class Group:
         for process in _processes(self.pids()):
             with contextlib.suppress(*_GONE):
                 process.kill()
+
+    def wait_until_gone(self) -> None:
+        """A killed process may still be finishing a system call."""
+        deadline = time.monotonic() + _DYING_SECONDS
+        while self.pids() and time.monotonic() < deadline:
+            time.sleep(0.005)
 
     def _signal(self, number: int) -> None:
         with contextlib.suppress(OSError):
@@ -130,11 +149,12 @@ def _unshared_memory(pids: set[int]) -> int:
 
 def _size_of_deleted_files(pids: set[int]) -> int:
     """Files that are open but have no name take up disk space too."""
-    sizes = {}
-    for pid in pids:
-        with contextlib.suppress(OSError):
-            for link in Path(f"/proc/{pid}/fd").iterdir():
-                info = link.stat()
-                if stat.S_ISREG(info.st_mode) and not info.st_nlink:
-                    sizes[info.st_ino] = info.st_size
-    return sum(sizes.values())
+    files = (info for pid in pids for _, info in _open_files(pid))
+    return sum({info.st_ino: info.st_size for info in files if not info.st_nlink}.values())
+
+
+def _open_files(pid: int) -> Iterator[tuple[Path, os.stat_result]]:
+    with contextlib.suppress(OSError):
+        for link in Path(f"/proc/{pid}/fd").iterdir():
+            if stat.S_ISREG((info := link.stat()).st_mode):
+                yield link, info
