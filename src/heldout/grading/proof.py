@@ -46,12 +46,15 @@ def prove(grader: Grader) -> Iterator[Finding]:
     users: dict[str, Places] = {}
     is_sound = True
     for notebook in grader.assignment.notebooks:
-        runs = _run_graders(grader.graders, notebook, grader.solution)
-        findings = list(_prove_solution(grader, notebook, runs))
+        # Drawing a figure can fail too.
+        with Work.solved(grader.launcher, grader.assignment, shows=True) as work:
+            runs = _run_graders(grader.graders, notebook, work)
+            plain, cells = _plain_tests(notebook, work, runs), work.runtime(notebook).cells
+        findings = list(_prove_solution(grader, notebook, runs, plain, cells))
         is_sound &= all(finding.holds for finding in findings)
         yield from findings
         for grade_id, own in runs.items():
-            for name in {step.root for run in own for step in run.steps}:
+            for name in dict.fromkeys(step.root for run in own for step in run.steps):
                 users.setdefault(name, []).append((notebook, grade_id))
     # While the solution fails, every mistake would seem caught and every alternative refused.
     if grader.graders and is_sound:
@@ -75,10 +78,11 @@ def _plain_tests(notebook: SourceNotebook, work: Work, runs: Runs) -> list[Exerc
     return [e for e in exercises if not e.manual and e.grade_id not in runs]
 
 
-def _prove_solution(grader: Grader, notebook: SourceNotebook, runs: Runs) -> Iterator[Finding]:
+def _prove_solution(
+    grader: Grader, notebook: SourceNotebook, runs: Runs, plain: list[Exercise], cells: list[Cell]
+) -> Iterator[Finding]:
     file = f"{notebook.name}.ipynb"
-    plain = _plain_tests(notebook, grader.solution, runs)
-    errors = list(_errors_in(file, grader.solution.runtime(notebook).cells))
+    errors = list(_errors_in(file, cells))
     if failures := list(_failures(grader, notebook, runs)):
         yield from (*failures, *errors)
         return
@@ -110,7 +114,9 @@ def _failures(grader: Grader, notebook: SourceNotebook, runs: Runs) -> Iterator[
 
 def _prove_blank(grader: Grader, notebook: SourceNotebook) -> Iterator[Finding]:
     file, assignment = f"{notebook.name}.ipynb", grader.assignment
-    with Work(grader.launcher, assignment, partial(prepare_blank, assignment)) as blank:
+    with Work(
+        grader.launcher, assignment, partial(prepare_blank, assignment), shows=False
+    ) as blank:
         earners = [exercise for exercise in grader.mark(notebook, blank) if exercise.score]
     for exercise in earners:
         passed = "; ".join(c.title for c in exercise.checks if c.outcome is Outcome.PASSED)
@@ -181,7 +187,9 @@ def _calls(run: Run) -> list[str]:
 def _prove_variants(
     grader: Grader, graders: ExerciseGrader, users: dict[str, Places]
 ) -> Iterator[Finding]:
-    for name in dict.fromkeys(variant.of for variant in graders.variants):
+    names = dict.fromkeys(variant.of for variant in graders.variants)
+    # In the notebook's order, so that the solution need not go back.
+    for name in [*(name for name in users if name in names), *sorted(names - users.keys())]:
         places = users.get(name, [])
         # All of one answer's variants run first, since each mistake is compared with the others.
         runs = {

@@ -30,10 +30,13 @@ class Work:
         prepare: Callable[[SourceNotebook], Repaired],
         *,
         seed: int = 0,
+        shows: bool = True,
         is_submission: bool = False,
     ) -> None:
         self._notebooks, self._prepare = assignment.notebooks, prepare
-        self._start = partial(Runtime, launcher, assignment, seed=seed, is_submission=is_submission)
+        self._start = partial(
+            Runtime, launcher, assignment, seed=seed, shows=shows, is_submission=is_submission
+        )
         self._runtimes: dict[str, Runtime] = {}
         self._memory: defaultdict[tuple[str, str], dict[Access, Reply]] = defaultdict(dict)
         # By notebook, once it has its runtime.
@@ -45,8 +48,12 @@ class Work:
         return cls(launcher, assignment, repaired, is_submission=True)
 
     @classmethod
-    def solved(cls, launcher: Launcher, assignment: Assignment, seed: int = 0) -> Self:
-        return cls(launcher, assignment, partial(prepare_solution, assignment), seed=seed)
+    def solved(
+        cls, launcher: Launcher, assignment: Assignment, seed: int = 0, *, shows: bool = False
+    ) -> Self:
+        return cls(
+            launcher, assignment, partial(prepare_solution, assignment), seed=seed, shows=shows
+        )
 
     def __enter__(self) -> Self:
         return self

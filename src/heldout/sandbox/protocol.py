@@ -28,6 +28,8 @@ class RunCell(Struct):
     is_test: bool = False
     # Statements that stopped an earlier worker, by position: the error to raise in their place.
     faults: dict[int, tuple[str, str]] = {}
+    # Whether it gives figures and other rich outputs, or only their text.
+    shows: bool = True
 
 
 class BeginCalls(Struct):

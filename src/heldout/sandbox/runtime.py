@@ -4,7 +4,7 @@ A worker only moves forward. To get back to an earlier cell, or past a fault, a 
 cells again.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 import msgspec
@@ -40,6 +40,8 @@ _MAX_CALL_FAULTS = 6
 _SHARE_AFTER_SLOW_FAULT = 1 / 5
 # How many times `submission_seconds` may go to what is not counted against it.
 _MOST_EXCUSED = 4
+# A saved copy takes about 15 MB, so only a place that calls keep coming back to gets one.
+_PASSES_REMEMBERED, _PASSES_WORTH_A_COPY = 4, 3
 
 
 @dataclass(eq=False)
@@ -73,9 +75,11 @@ class Runtime:
         files: Files,
         *,
         seed: int = 0,
+        shows: bool = True,
         is_submission: bool = True,
     ) -> None:
-        self.cells = cells
+        """Without `shows`, outputs are plain text, which saves drawing the figures."""
+        self.cells, self._shows = cells, shows
         self._launcher, self._assignment, self._files = launcher, assignment, files
         self._limits, self._seed, self._is_submission = assignment.limits, seed, is_submission
         runnable = (i for i, c in enumerate(cells) if c.cell_type == "code" and not c.skip)
@@ -86,8 +90,8 @@ class Runtime:
         self._open: _OpenSession | None = None
         # The position of the worker's next cell, and that of the first cell never reached.
         self._next = self._furthest = 0
-        # The places that calls have had to go back to. Workers save a copy at each.
-        self._revisited: set[int] = set()
+        # The places that calls have visited, in each of their last passes down the notebook.
+        self._passes: deque[set[int]] = deque([set()], maxlen=_PASSES_REMEMBERED)
         self._faults: defaultdict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
         self._skipped: set[int] = set()
         self._room = MAX_NOTEBOOK_OUTPUT
@@ -138,8 +142,9 @@ class Runtime:
         self._end_session()
         grade_ids = [cell.origin and cell.origin.grade_id for cell in self.cells]
         place = [*grade_ids, session.grade_id].index(session.grade_id)
-        if place < self._furthest and not self._is_submission:
-            self._revisited.add(place)
+        if place < max(self._passes[-1], default=0):
+            self._passes.append(set())
+        self._passes[-1].add(place)
         saved = self._worker if self._worker and self._worker.has_saved(place) else None
         worker = saved or self._go_to(place)
         try:
@@ -189,23 +194,28 @@ class Runtime:
             elif self._run_cell(self._worker, self._next):
                 self._next += 1
                 self._furthest = max(self._furthest, self._next)
+                self._save_if_revisited(self._worker)
             else:
                 self.close()
         return self._worker
 
+    def _save_if_revisited(self, worker: Worker) -> None:
+        visits = sum(self._next in places for places in self._passes)
+        # No limit watches a saved copy, so it must not hold a student's code.
+        if visits >= _PASSES_WORTH_A_COPY and not self._is_submission:
+            try:
+                worker.save(self._next)
+            except Fault:
+                self._passes = deque([set()], maxlen=_PASSES_REMEMBERED)
+                self.close()
+
     def _run_cell(self, worker: Worker, position: int) -> bool:
         """False if it stopped the worker. The next try passes over the statement that did."""
-        if position in self._revisited:
-            try:
-                worker.save(position)
-            except Fault:
-                self._revisited.remove(position)
-                return False
         if position not in self._counts or position in self._skipped:
             return True
         cell, count = self.cells[position], self._counts[position]
         is_test = bool(cell.origin and cell.origin.is_test)
-        request = RunCell(cell.source, count, is_test, self._faults.get(position, {}))
+        request = RunCell(cell.source, count, is_test, self._faults.get(position, {}), self._shows)
         try:
             reply = self._ask(request, self._seconds_for(cell), position)
             if not isinstance(reply, Ran):

@@ -115,7 +115,7 @@ class Worker:
 
     def save(self, place: int) -> None:
         """Keeps an idle fork as the worker is now, to which calls can come back."""
-        if place not in self._saved and self._can_fork():
+        if self._can_fork():
             self._saved[place] = _Copy(self._new_fork(self._channel)[0], self._files_now())
             self.group.ignore_all_but_leader()
 

@@ -82,6 +82,9 @@ class Shell(InteractiveShell):
 
     def _execute(self, cell: RunCell) -> list[Output]:
         sys.stdout, sys.stderr = _STDOUT, _STDERR
+        if not cell.shows:
+            formatter: Any = self.display_formatter
+            formatter.active_types = ["text/plain"]
         self._cell, self.execution_count = cell, cell.count
         self.run_cell(cell.source, store_history=True)
         self._cell = None
