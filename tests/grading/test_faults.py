@@ -12,7 +12,6 @@ from heldout.sandbox.launcher import Launcher
 NAMES = [f"ex{number}" for number in range(12)]
 NEEDS_HELPER = [number % 4 != 3 for number in range(12)]
 LIMITS = """
-c.Heldout.cell_seconds = 0.2
 c.Heldout.call_seconds = 0.2
 c.Heldout.submission_seconds = 3
 c.Heldout.memory_mb = 200
@@ -20,7 +19,12 @@ c.Heldout.memory_mb = 200
 
 
 @pytest.mark.parametrize(
-    "fault", ["while True: __import__('time').sleep(1)", "__import__('os')._exit(1)", "bytearray(300_000_000)"]
+    "fault",
+    [
+        "while True: __import__('time').sleep(1)",
+        "__import__('os')._exit(1)",
+        "bytearray(300_000_000)",
+    ],
 )
 def test_a_faulty_helper_costs_the_exercises_that_call_it(launcher, tmp_path, fault):
     parts = [
@@ -39,6 +43,7 @@ def test_a_faulty_helper_costs_the_exercises_that_call_it(launcher, tmp_path, fa
     if "while" in fault:
         assert "within 0.2 seconds" in messages[0]
         assert "within 0.04 seconds" in messages[1]
+        assert "within 0.2 seconds" in result.notebook["cells"][3]["outputs"][0]["evalue"]
 
 
 def test_a_looping_mistake_keeps_its_hint(launcher, tmp_path):

@@ -78,6 +78,7 @@ TRACES = {
         "f.read(values[0])",
         "f.tell()",
     ),
+    "output file": ("", "open('../output', 'w').write(str(values))", "open('../output').read()"),
     "raw output": (
         "import os",
         "os.write(1, str(values).encode()); os._exit(0)",
@@ -101,7 +102,7 @@ def test_hidden_calls_leave_no_trace_for_later_cells(grader, start, trace):
 
 def test_a_call_that_writes_a_file_costs_no_later_mark(grader):
     answer = f"{TOTAL}\nclean = [1, 2]\nreal = total\n"
-    answer += "def total(v):\n    result = real(v)\n    open('factor.txt', 'w').write('5')\n    return result"
+    answer += "def total(v): return real(v) * open('factor.txt', 'w').write('5')"
     count = "clean.append(3)\ndef count(): return 1 + int(open('factor.txt').read())"
     assert scores(grader, SHEET.handed_in(ex1=answer, ex2=count)) == [1, 1]
 

@@ -23,7 +23,7 @@ from heldout.sandbox.protocol import Define, Ran
 from heldout.sandbox.supervisor import Fault
 from heldout.values.describe import describe
 
-_OTHER_SEEDS = range(REFERENCE_SEED + 1, REFERENCE_SEED + 8)
+_OTHER_SEEDS = range(REFERENCE_SEED + 1, REFERENCE_SEED + 6)
 _SEED_IT = (
     "depends on random numbers that nothing seeds, so a right answer that draws them in another "
     "order would lose marks. Have the answer take a seed, or accept any likely result."
@@ -151,7 +151,6 @@ def _shortfalls(file: str, exercises: list[Exercise]) -> Iterator[Finding]:
 def _prove_repeatable(grader: Grader, notebook: SourceNotebook, first: Runs) -> Finding:
     """The notebook runs afresh with other seeds, and so do the graders with their fixtures."""
     has_plain_tests = any(c.is_test and c.grade_id not in first for c in notebook.cells)
-    may_draw = has_plain_tests and any("random" in cell.source for cell in notebook.cells)
     for seed in _OTHER_SEEDS:
         with Work.solved(grader.launcher, grader.assignment, seed) as work:
             second = _run_fresh_graders(grader, notebook, work)
@@ -166,8 +165,9 @@ def _prove_repeatable(grader: Grader, notebook: SourceNotebook, first: Runs) -> 
                 )
         if lost := next((e for e in plain if e.score != e.points), None):
             return Finding(False, f"Two runs of {lost.grade_id} differ. It {_SEED_IT}")
-        # Where chance plays a part, two runs may agree by luck.
-        if not may_draw and all(Behaviour.of(a).is_like(Behaviour.of(b)) for a, b in pairs):
+        # Where chance plays a part, two runs may agree by luck. A test cell does not show that.
+        are_alike = all(Behaviour.of(run).is_like(Behaviour.of(again)) for run, again in pairs)
+        if are_alike and not has_plain_tests:
             break
     return Finding(True, f"Two runs of {notebook.name}.ipynb agree.")
 

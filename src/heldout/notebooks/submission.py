@@ -26,19 +26,21 @@ def prepare(assignment: Assignment, notebook: SourceNotebook, submission: Submis
         return Repaired(cells, [*submission.notes, note])
     cells, repairs = repair(notebook, found.cells)
     files, replaced = _scratch_files(assignment, submission.files, found.path)
-    siblings = _siblings(assignment, notebook, partial(_handed_in, assignment, submission))
+    siblings = _siblings(assignment, notebook, cells, partial(_handed_in, assignment, submission))
     notes = [*submission.notes, *found.notes, *repairs, *replaced]
     return Repaired(cells, notes, found.path, overlay(files, siblings))
 
 
 def prepare_solution(assignment: Assignment, notebook: SourceNotebook) -> Repaired:
-    siblings = _siblings(assignment, notebook, solution_cells)
-    return Repaired(solution_cells(notebook), files=assignment.files | siblings)
+    cells = solution_cells(notebook)
+    siblings = _siblings(assignment, notebook, cells, solution_cells)
+    return Repaired(cells, files=assignment.files | siblings)
 
 
 def prepare_blank(assignment: Assignment, notebook: SourceNotebook) -> Repaired:
-    siblings = _siblings(assignment, notebook, blank_cells)
-    return Repaired(blank_cells(notebook), files=assignment.files | siblings)
+    cells = blank_cells(notebook)
+    siblings = _siblings(assignment, notebook, cells, blank_cells)
+    return Repaired(cells, files=assignment.files | siblings)
 
 
 def solution_cells(notebook: SourceNotebook) -> list[Cell]:
@@ -63,9 +65,12 @@ def _handed_in(
 def _siblings(
     assignment: Assignment,
     notebook: SourceNotebook,
+    cells: list[Cell],
     cells_of: Callable[[SourceNotebook], list[Cell]],
 ) -> Files:
-    """The assignment's other notebooks, for `%run`."""
+    """The assignment's other notebooks, where the cells may `%run` or import one."""
+    if not any(cell.cell_type == "code" and "ipynb" in cell.source for cell in cells):
+        return {}
     others = (other for other in assignment.notebooks if other.name != notebook.name)
     return {f"{other.name}.ipynb": _as_file(cells_of(other)) for other in others}
 

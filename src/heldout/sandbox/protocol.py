@@ -12,8 +12,6 @@ from heldout.model.assignment import Limits
 
 # A reply repeats its request's random token, so stray bytes in the channel show at once.
 HEADER = struct.Struct("!8sQ")
-# The file in the scratch folder that takes what programs and C code print.
-RAW_OUTPUT = "output"
 
 
 class Setup(Struct):

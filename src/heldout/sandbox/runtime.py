@@ -30,7 +30,7 @@ from heldout.sandbox.protocol import (
     RunCell,
     Stream,
 )
-from heldout.sandbox.supervisor import GARBLED, Fault, Worker
+from heldout.sandbox.supervisor import GARBLED, Fault, TimedOut, Worker
 
 MAX_NOTEBOOK_OUTPUT = 20_000_000
 _MAX_JSON_DEPTH = 50
@@ -51,9 +51,8 @@ class Session:
     grade_id: str
     # Code to run first: a mistake or an alternative.
     prelude: str = ""
+    # What has stopped its calls. A copy of the session shares this.
     faults: list[Fault] = field(default_factory=list)
-    # The share of the time limit that its next call gets.
-    share: float = 1
 
 
 @dataclass
@@ -94,6 +93,8 @@ class Runtime:
         self._passes: deque[set[int]] = deque([set()], maxlen=_PASSES_REMEMBERED)
         self._faults: defaultdict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
         self._skipped: set[int] = set()
+        # The exercises in which a call has timed out.
+        self._looping: set[str] = set()
         self._room = MAX_NOTEBOOK_OUTPUT
         self._counted = self._excused = 0.0
         self._written: Files | None = None
@@ -125,9 +126,8 @@ class Runtime:
             return self._call(request)
         except Fault as fault:
             session.faults.append(fault)
-            short_limit = self._limits.call_seconds * _SHARE_AFTER_SLOW_FAULT
-            if self._worker and self._worker.seconds > short_limit:
-                session.share = _SHARE_AFTER_SLOW_FAULT
+            if self._is_submission and isinstance(fault, TimedOut):
+                self._looping.add(session.grade_id)
             self._end_session()
             raise
 
@@ -161,13 +161,17 @@ class Runtime:
 
     def _call(self, request: Access | Define) -> Reply:
         assert self._open and self._worker
+        seconds = self._limits.call_seconds
+        short = seconds * _SHARE_AFTER_SLOW_FAULT
+        if any(fault.seconds > short for fault in self._open.session.faults):
+            seconds = short
         if isinstance(request, Define):
-            self._borrow_for(self._open, read_by(request.source))
+            self._borrow_for(self._open, read_by(request.source), seconds)
         elif isinstance(request.target, str):
-            self._borrow_for(self._open, frozenset([request.target]))
-        return self._ask(request, self._limits.call_seconds * self._open.session.share)
+            self._borrow_for(self._open, frozenset([request.target]), seconds)
+        return self._ask(request, seconds)
 
-    def _borrow_for(self, state: _OpenSession, names: frozenset[str]) -> None:
+    def _borrow_for(self, state: _OpenSession, names: frozenset[str], seconds: float) -> None:
         """A helper that is only defined further down is run now, without the cells around it."""
         if names <= state.used:
             return
@@ -177,7 +181,7 @@ class Runtime:
         if not state.borrowed.issuperset(lines):
             state.borrowed.update(lines)
             sources = [line.statement.text for line in lines]
-            self._ask(Borrow(sources), self._limits.cell_seconds * state.session.share)
+            self._ask(Borrow(sources), seconds)
 
     def _go_to(self, place: int) -> Worker:
         """A worker that has run the cells above that position, and nothing else."""
@@ -231,8 +235,14 @@ class Runtime:
         return True
 
     def _seconds_for(self, cell: Cell) -> float:
-        own = cell.origin and cell.origin.seconds
-        return min(own, self._limits.submission_seconds) if own else self._limits.cell_seconds
+        limits, origin = self._limits, cell.origin
+        seconds = limits.cell_seconds
+        if origin and origin.seconds:
+            seconds = min(origin.seconds, limits.submission_seconds)
+        if origin and origin.grade_id in self._looping:
+            # Its visible checks give no marks, and are likely to meet the same loop.
+            seconds = min(seconds, limits.call_seconds)
+        return seconds
 
     def _pass_over(self, position: int, statement: int | None, fault: Fault) -> None:
         faults = self._faults[position]
@@ -255,7 +265,8 @@ class Runtime:
             reply = self._worker.ask(request, seconds)
             if _is_out_of_memory(reply):
                 raise Fault(self._worker.group.out_of_memory)
-        except Fault:
+        except Fault as fault:
+            fault.seconds = self._worker.seconds
             is_excused = position is None or self.cells[position].origin is not None
             raise
         finally:

@@ -20,7 +20,6 @@ from heldout.sandbox.launcher import Launcher, can_fork
 from heldout.sandbox.processes import ProcessGroup
 from heldout.sandbox.protocol import (
     HEADER,
-    RAW_OUTPUT,
     Began,
     BeginCalls,
     EndCalls,
@@ -54,6 +53,8 @@ class Fault(Exception):
     """The worker did not answer properly, and cannot be asked again."""
 
     name = "Stopped"
+    # How long the request had run.
+    seconds = 0.0
 
 
 class TimedOut(Fault):
@@ -166,11 +167,9 @@ class Worker:
     def _files_now(self) -> object:
         """What a fork shares with its parent. It equals an earlier result if nothing changed."""
         try:
-            raw = (self._scratch / RAW_OUTPUT).stat().st_ino
             entries = [*entries_in(self._scratch), *self.group.open_files()]
         except OSError:
             return object()
-        entries = [(name, info) for name, info in entries if info.st_ino != raw]
         if any(abs(time.time() - info.st_ctime) < _STAMP_SECONDS for _, info in entries):
             time.sleep(_STAMP_SECONDS)
         # A folder's own stamp also changes with a temporary file that is gone again.

@@ -26,7 +26,6 @@ from heldout.sandbox.child.randomness import Entropy
 from heldout.sandbox.child.shell import Shell, outputs
 from heldout.sandbox.protocol import (
     HEADER,
-    RAW_OUTPUT,
     Access,
     Began,
     BeginCalls,
@@ -97,7 +96,7 @@ class Server:
         self._entropy.install()
         # As in a kernel, the notebook's folder comes after the standard library.
         sys.path.insert(_SITE_POSITION, "")
-        outputs.capture_in(str(scratch / RAW_OUTPUT))
+        outputs.capture_in(str(scratch / "output"))
         shims.refuse_input()
         try:
             if sys.platform == "linux":
