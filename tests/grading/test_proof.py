@@ -1,5 +1,5 @@
 import pytest
-from support.building import heldout
+from support.building import heldout, locked, markdown
 from support.engine import Sheet, assignment_of, ex, one_exercise, problems
 
 from heldout.grading.grader import Grader
@@ -107,3 +107,20 @@ def test_an_alternative_is_followed_into_later_exercises(
     with Grader(assignment_of(tmp_path, sheet, checks, REVERSED), launcher) as grader:
         found = problems(grader)
     assert ["goes on to lose marks in ex2" in text for text in found] == [True] * is_lost
+
+
+def test_an_alternative_is_followed_into_a_notebook_that_runs_its_own(launcher, tmp_path):
+    uses = locked("run", "%run part1.ipynb"), ex("ex2", "first = colours()[0]")
+    sheets = {"part1": Sheet(ex("ex1", COLOURS)), "part2": Sheet(markdown("# Two"), *uses)}
+    checks = {"ex1": "assert len(student.colours()) == 2", "ex2": "compare.variable('first')"}
+    with Grader(assignment_of(tmp_path, sheets, checks, REVERSED), launcher) as grader:
+        (problem,) = problems(grader)
+    assert "goes on to lose marks in ex2" in problem
+
+
+def test_an_alternative_may_stand_for_a_variable_that_a_later_answer_sets_again(launcher, tmp_path):
+    sheet = Sheet(ex("ex1", "rows = [1, 2]"), ex("ex2", "rows = [*rows, 3]"))
+    checks = dict.fromkeys(("ex1", "ex2"), "compare.variable('rows')")
+    variants = "@alternative(of='rows')\ndef as_tuple(): return (1, 2)"
+    with Grader(assignment_of(tmp_path, sheet, checks, variants), launcher) as grader:
+        assert problems(grader) == []

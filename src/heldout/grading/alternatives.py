@@ -78,7 +78,8 @@ def _at_risk(
     # No name shows what passes through a file, or into another notebook.
     uses_files = bool(grader.solution.runtime(home).written_files())
     for notebook in grader.assignment.notebooks:
-        runs_home = any(f"{home.name}.ipynb" in cell.source for cell in notebook.cells)
+        code = (cell.source for cell in notebook.cells if cell.cell_type == "code")
+        runs_home = notebook is not home and any(f"{home.name}.ipynb" in text for text in code)
         below = notebook.cells[origin.line.cell :] if notebook is home else notebook.cells
         for cell in (cell for cell in below if cell.is_test and cell.cell_type == "code"):
             place = notebook, cell.grade_id
