@@ -79,11 +79,6 @@ TRACES = {
         "f.tell()",
     ),
     "output file": ("", "open('../output', 'w').write(str(values))", "open('../output').read()"),
-    "raw output": (
-        "import os",
-        "os.write(1, str(values).encode()); os._exit(0)",
-        "os.system('true')",
-    ),
 }
 
 

@@ -114,9 +114,8 @@ def _failures(grader: Grader, notebook: SourceNotebook, runs: Runs) -> Iterator[
 
 def _prove_blank(grader: Grader, notebook: SourceNotebook) -> Iterator[Finding]:
     file, assignment = f"{notebook.name}.ipynb", grader.assignment
-    with Work(
-        grader.launcher, assignment, partial(prepare_blank, assignment), shows=False
-    ) as blank:
+    prepare = partial(prepare_blank, assignment)
+    with Work(grader.launcher, assignment, prepare, shows=False) as blank:
         earners = [exercise for exercise in grader.mark(notebook, blank) if exercise.score]
     for exercise in earners:
         passed = "; ".join(c.title for c in exercise.checks if c.outcome is Outcome.PASSED)
