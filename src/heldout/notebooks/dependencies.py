@@ -60,15 +60,16 @@ def defined_further_down(
     wanted: Iterable[str], defined: Set[str], lines: list[Line], place: int
 ) -> list[Line]:
     """The statements from the cell at `place` on that supply what the wanted names lack there."""
-    above = [line for line in lines if line.cell < place]
+    above = {line: set_by(line.statement) for line in lines if line.cell < place}
     below = [line for line in lines if line.cell >= place and not is_stub(line.statement)]
+    imports = [line for line in below if line.statement.is_import]
     found: set[Line] = set()
     seen, waiting = set(), set(wanted)
     while waiting:
         seen.add(name := waiting.pop())
         if name in defined:
-            sources = [line for line in above if name in set_by(line.statement)]
-            found.update(line for line in below if _imports_part_of(name, line.statement))
+            sources = [line for line, names in above.items() if name in names]
+            found.update(line for line in imports if _imports_part_of(name, line.statement))
         else:
             sources = _with_their_inputs(_first_definition(name, below, lines), below)
             found.update(sources)
