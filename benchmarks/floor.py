@@ -20,8 +20,8 @@ from heldout.course.assignment import load_assignment
 from heldout.course.attempts import read_submission
 from heldout.course.settings import load_course
 from heldout.grading.grader import Grader
-from heldout.grading.side import Side
 from heldout.grading.variants import read_variants
+from heldout.grading.work import Side
 from heldout.model.cells import Cell
 from heldout.notebooks.submission import prepare
 from heldout.sandbox.launcher import worker_environment

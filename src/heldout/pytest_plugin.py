@@ -10,13 +10,12 @@ import pytest
 
 from heldout.grading import fixtures
 from heldout.grading.fixtures import CONVERSATIONS, START_CONVERSATIONS
-from heldout.grading.markers import exercise_of, forbidden_in, weight_of
+from heldout.grading.markers import check_markers, exercise_of, forbidden_in
 from heldout.model.errors import HeldoutError
 
 if TYPE_CHECKING:
     from heldout.grading.grader import Grader
-    from heldout.grading.side import Side
-    from heldout.grading.work import Work
+    from heldout.grading.work import Side, Work
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -65,7 +64,7 @@ class _Assignments:
             self._loaded[folder] = self._load(folder)
         grader, work = self._loaded[folder]
         notebook, grade_id = exercise_of(item, grader.assignment)
-        weight_of(item)
+        check_markers(item)
         if (key := (folder, notebook.name, grade_id)) not in self._sides:
             reference = grader.reference.as_reference(notebook, grade_id)
             self._sides[key] = work.as_student(notebook, grade_id), reference

@@ -10,10 +10,9 @@ import pytest
 from msgspec import msgpack
 
 from heldout.grading.remote import Ending
-from heldout.grading.side import Side
 from heldout.grading.suite import Run, Suite
 from heldout.grading.variants import Variant, read_variants
-from heldout.grading.work import Work
+from heldout.grading.work import Side, Work
 from heldout.model.assignment import Assignment, SourceNotebook
 from heldout.model.results import Check, Hint, Outcome
 from heldout.sandbox.supervisor import TOO_SLOW

@@ -13,6 +13,7 @@ from heldout.model.assignment import Assignment, SourceCell, SourceNotebook, Sub
 from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError, NotGraded
 from heldout.model.results import Check, Exercise, Hint, NotebookResult, Outcome, Result
+from heldout.model.text import rounded
 from heldout.notebooks.executed import executed_notebook
 from heldout.notebooks.scoring import score_cells
 from heldout.sandbox.launcher import Launcher
@@ -97,14 +98,15 @@ class Grader:
             # One submission never stops the rest. The text could quote a solution, so it stays out.
             reason = f"heldout itself failed on it, with {type(error).__name__}."
             # Reading the same files would only fail again.
-            was_read = notebook.name in work.repairs
+            was_read = notebook.name in work.repaired
             return NotebookResult(notebook.name, reason, can_retry=was_read)
         return NotebookResult(
             notebook.name,
             exercises=tuple(exercises),
-            repairs=tuple(work.repairs[notebook.name]),
+            repairs=tuple(work.repaired[notebook.name].repairs),
             notebook=executed,
             can_retry=any(exercise.outcome is Outcome.GRADER_ERROR for exercise in exercises),
+            path=work.repaired[notebook.name].path,
         )
 
     def _rule_out_the_machine(
@@ -154,7 +156,7 @@ def _score(checks: tuple[Check, ...], points: float) -> float:
     earned = sum(check.weight for check in checks if check.outcome is Outcome.PASSED)
     share = earned / sum(check.weight for check in checks)
     # Rounded as it is shown, so that the marks in a report add up.
-    return points if share == 1 else min(round(points * share, 2), points)
+    return points if share == 1 else min(rounded(points * share), points)
 
 
 def _lost(exercises: list[Exercise]) -> set[str]:

@@ -18,8 +18,8 @@ import cloudpickle
 from msgspec import msgpack
 
 from heldout.grading.handles import Link, Remote, is_instance, is_subclass, refuse, remote_for
-from heldout.grading.side import Side
 from heldout.grading.verdicts import Verdict, explain, notebook_error
+from heldout.grading.work import Side
 from heldout.model.results import Outcome
 from heldout.sandbox.child.forbidden import exemption_for
 from heldout.sandbox.protocol import Access, Raised, Refused, Reply, Returned
@@ -206,7 +206,7 @@ class Conversation:
 
     def _reply(self, request: Access, step: Step) -> Reply:
         __tracebackhide__ = True
-        memory: dict[Any, Reply] | None = self.side.memory
+        memory = self.side.memory
         if memory is None:
             return self._ask(request, step)
         self._history.update(msgpack.encode(request))

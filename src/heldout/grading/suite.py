@@ -15,17 +15,17 @@ from unittest import mock
 
 import pytest
 
-from heldout import pytest_plugin as hooks
+from heldout.grading import fixtures
 from heldout.grading.markers import check_markers, exercise_of, forbidden_in, weight_of
 from heldout.grading.oversights import refuse_oversights
 from heldout.grading.remote import Conversation, Step
-from heldout.grading.side import Side
 from heldout.grading.verdicts import NotebookError, Verdict, verdict_on
+from heldout.grading.work import Side
 from heldout.model.assignment import Assignment
 from heldout.model.errors import HeldoutError
 from heldout.model.results import Check, Outcome
 from heldout.model.text import shorten
-from heldout.sandbox.scratch import write_files
+from heldout.model.trees import write_files
 from heldout.values.describe import describe
 
 _UNUSED_PLUGINS = """
@@ -87,7 +87,7 @@ class Suite:
             *(f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS.split()),
         ]
         try:
-            pytest.main([*arguments, str(self._graders / name)], plugins=[hooks, self._driver])
+            pytest.main([*arguments, str(self._graders / name)], plugins=[fixtures, self._driver])
         finally:
             if not self._driver.collected.is_set():
                 self._driver.problem = self._driver.problem or "pytest's reason is above."
@@ -111,9 +111,9 @@ class Suite:
 
     def _run(self, item: pytest.Item, successor: object, student: Side, reference: Side) -> Run:
         talk = Conversation(student, self._graders, forbidden_in(item))
-        item.stash[hooks.CONVERSATIONS] = talk, Conversation(reference, self._graders)
+        item.stash[fixtures.CONVERSATIONS] = talk, Conversation(reference, self._graders)
         item.ihook.pytest_runtest_protocol(item=item, nextitem=successor)
-        del item.stash[hooks.CONVERSATIONS]
+        del item.stash[fixtures.CONVERSATIONS]
         error, self._driver.error = self._driver.error, None
         title, weight = _title_of(item), weight_of(item)
         if error is None:

@@ -3,21 +3,31 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from heldout.grading.side import Side
 from heldout.model.assignment import Assignment, Files, SourceNotebook, Submission
 from heldout.model.cells import Repaired
 from heldout.model.errors import NotGraded
 from heldout.notebooks.submission import overlay, prepare, prepare_solution
 from heldout.sandbox.launcher import Launcher
-from heldout.sandbox.protocol import Access, Reply
+from heldout.sandbox.protocol import Reply
 from heldout.sandbox.runtime import Runtime, Session
 
 # Whatever stands in a student's place has the seed 0. With another for the reference, a grader
 # that compares unseeded draws fails for the solution too, and not just for some right answers.
 REFERENCE_SEED = 1
+
+
+@dataclass
+class Side:
+    """One of the two notebooks that a grader talks to, for the length of one exercise."""
+
+    runtime: Runtime
+    session: Session
+    # Only the reference has one: its replies, kept for all students.
+    memory: dict[bytes, Reply] | None = None
 
 
 class Work:
@@ -38,9 +48,9 @@ class Work:
             Runtime, launcher, assignment, seed=seed, shows=shows, is_submission=is_submission
         )
         self._runtimes: dict[str, Runtime] = {}
-        self._memory: defaultdict[tuple[str, str], dict[Access, Reply]] = defaultdict(dict)
+        self._memory: defaultdict[tuple[str, str], dict[bytes, Reply]] = defaultdict(dict)
         # By notebook, once it has its runtime.
-        self.repairs: dict[str, list[str]] = {}
+        self.repaired: dict[str, Repaired] = {}
 
     @classmethod
     def submitted(cls, launcher: Launcher, assignment: Assignment, submission: Submission) -> Self:
@@ -74,7 +84,7 @@ class Work:
             repaired = self._prepare(notebook)
             files = overlay(repaired.files, self._written_before(notebook))
             self._runtimes[notebook.name] = self._start(repaired.cells, files)
-            self.repairs[notebook.name] = repaired.repairs
+            self.repaired[notebook.name] = repaired
         return self._runtimes[notebook.name]
 
     def _written_before(self, notebook: SourceNotebook) -> Files:

@@ -128,12 +128,14 @@ def _changed(status: os.stat_result) -> tuple[int, ...]:
 
 
 def write_files(folder: Path, files: Files) -> None:
-    """Plainly, for a folder that nobody is reading yet."""
+    """Plainly, for a folder that nobody is reading yet. A name that ends in a slash is a folder."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
-        if "/" in name:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
+        parent, _, file = name.rpartition("/")
+        if parent:
+            (folder / parent).mkdir(parents=True, exist_ok=True)
+        if file:
+            (folder / name).write_bytes(data)
 
 
 def replace_file(path: Path, data: bytes) -> None:

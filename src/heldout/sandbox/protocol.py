@@ -51,7 +51,10 @@ class Borrow(Struct):
 
 
 class Access(Struct, frozen=True):
-    """Reads a global or a kept object, then its attribute if any, then calls that if asked."""
+    """Reads a global or a kept object, then its attribute if any, then calls that if asked.
+
+    An attribute with arguments names an operator.
+    """
 
     target: str | int
     attribute: str | None = None

@@ -1,4 +1,4 @@
-"""A worker's scratch folder: filling it, measuring it, reading it and removing it."""
+"""A worker's scratch folder: measuring it, reading it and removing it."""
 
 import contextlib
 import os
@@ -12,17 +12,6 @@ from heldout.model.assignment import Files
 
 _MAX_ENTRIES = 50_000
 _VANISHED = (FileNotFoundError, NotADirectoryError)
-
-
-def write_files(folder: Path, files: Files) -> None:
-    """A name that ends in a slash is a folder."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, data in files.items():
-        parent, _, file = name.rpartition("/")
-        if parent:
-            (folder / parent).mkdir(parents=True, exist_ok=True)
-        if file:
-            (folder / name).write_bytes(data)
 
 
 def read_files(folder: Path, room: int) -> Files:

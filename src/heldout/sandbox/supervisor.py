@@ -16,6 +16,7 @@ import msgspec
 from heldout.model.assignment import Files, Limits, Sandbox
 from heldout.model.errors import HeldoutError
 from heldout.model.text import number
+from heldout.model.trees import write_files
 from heldout.sandbox.launcher import Launcher, can_fork
 from heldout.sandbox.processes import ProcessGroup
 from heldout.sandbox.protocol import (
@@ -29,7 +30,7 @@ from heldout.sandbox.protocol import (
     Setup,
     Starting,
 )
-from heldout.sandbox.scratch import entries_in, read_files, remove_tree, write_files
+from heldout.sandbox.scratch import entries_in, read_files, remove_tree
 from heldout.values.wire import MAX_REPLY_BYTES
 
 T = TypeVar("T")
