@@ -27,7 +27,6 @@ def choose(answer, key):
         ("O( n^2 )", "O(n^2)"),
         ("iv", "(IV)"),
     ],
-    ids=repr,
 )
 def test_the_same_choice_in_another_form(answer, key):
     choose(answer, key)
@@ -61,7 +60,6 @@ def test_the_same_choice_in_another_form(answer, key):
         ("fed", "feed"),
         ("test before train", "train before test"),
     ],
-    ids=repr,
 )
 def test_another_choice(answer, key):
     with pytest.raises(Verdict, match="not the right one"):
