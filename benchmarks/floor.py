@@ -103,8 +103,8 @@ def _own_seconds(folder: Path, share: int, shares: int) -> float:
             runtime.execute(
                 prepare(assignment, notebook, read_submission(course, NAME, student)).cells
             )
-            for _, grade_id in grader.marker.suite.items:
-                grader.marker.run(notebook, grade_id, Side(runtime, Session(grade_id)))
+            for _, grade_id in grader.graders.suite.items:
+                grader.graders.run(notebook, grade_id, Side(runtime, Session(grade_id)))
             runtime.seconds *= turn > 0
     return runtime.seconds
 

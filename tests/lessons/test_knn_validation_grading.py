@@ -38,7 +38,7 @@ def exercises(course, student):
     """The exercises by cell, once the gradebook is seen to hold their automatic scores."""
     (notebook,) = read_result(course, NAME, student).notebooks
     automatic = {e.grade_id: e for e in notebook.exercises if not e.manual}
-    with Gradebook(course.db_url, course.course_id) as gradebook:
+    with Gradebook(f"sqlite:///{course.database_file}", course.course_id) as gradebook:
         for cell, exercise in automatic.items():
             assert gradebook.find_grade(cell, NAME, NAME, student).auto_score == exercise.score
     return {exercise.grade_id: exercise for exercise in notebook.exercises}

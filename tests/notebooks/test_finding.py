@@ -84,9 +84,11 @@ def test_the_assignments_files_go_over_the_students_but_for_editable_ones():
     assignment = assignment_of(HW, files=ours, editable_files=("edit.py", "spare.py"))
     theirs = {"data": b"a file", "n.txt": b"1\r\n", "edit.py": b"theirs", "own.py": b"own"}
     repaired = prepared({"hw.ipynb": RIGHT, **theirs}, assignment)
-    del repaired.files["hw.ipynb"]
+    del repaired.files["hw.ipynb"], ours["spare.py"]
     assert repaired.files == {**ours, "edit.py": b"theirs", "own.py": b"own"}
-    assert repaired.repairs == []
+    assert repaired.repairs == [
+        "spare.py is yours to write and was not handed in, so the notebook ran without it."
+    ]
 
 
 def test_a_long_shared_preamble_does_not_make_another_assignment_this_one():

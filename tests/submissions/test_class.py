@@ -85,7 +85,7 @@ def run(request, tmp_path_factory):
         printed, _ = grading.communicate()
         assert (root / "autograded").exists(), printed
         course = load_course(root)
-        with closing(Gradebook(course.db_url, "course")) as gradebook:
+        with closing(Gradebook(f"sqlite:///{course.database_file}", "course")) as gradebook:
             scores = {
                 submission.student.id: {
                     g.name: g.auto_score for g in submission.notebooks[0].grades
@@ -225,7 +225,7 @@ def test_only_a_resubmission_counts(tmp_path, graders):
     submit(tmp_path, "stamped", "hw", {"timestamp.txt": "2027-01-01 10:00:00 UTC"})
     assert heldout(tmp_path, "grade", "hw").returncode == 0
     course = load_course(tmp_path)
-    with Gradebook(course.db_url, "course") as gradebook:
+    with Gradebook(f"sqlite:///{course.database_file}", "course") as gradebook:
         for student, files in second.items():
             grade = gradebook.find_grade("why", "hw", "hw", student)
             grade.manual_score, grade.needs_manual_grade = 7, False
@@ -234,7 +234,7 @@ def test_only_a_resubmission_counts(tmp_path, graders):
 
     assert heldout(tmp_path, "grade", "hw").returncode == 1
 
-    with Gradebook(course.db_url, "course") as gradebook:
+    with Gradebook(f"sqlite:///{course.database_file}", "course") as gradebook:
         for student, total in [("stamped", 0), ("unstamped", 0), ("broken", None)]:
             assert gradebook.find_grade("total", "hw", "hw", student).auto_score == total
             why = gradebook.find_grade("why", "hw", "hw", student)
