@@ -106,10 +106,10 @@ import errno, os, pkgutil, signal, sys
 owner, function, nth, fault = sys.argv[1:]
 sys.modules["rfc3987_syntax"] = None
 owner = pkgutil.resolve_name(owner)
-real, calls = getattr(owner, function), []
+real, calls, command = getattr(owner, function), [], os.getpid()
 def faulty(*args, **kwargs):
     calls.append(1)
-    if len(calls) == int(nth):
+    if len(calls) == int(nth) and os.getpid() == command:
         if fault == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
         if fault == "bug":
