@@ -37,6 +37,7 @@ def load_assignment(
         graders=grader_files(course, name),
         limits=course.limits,
         sandbox=Sandbox(confined, _private_paths(course), _readable_paths(course)),
+        follow_through=course.follow_through,
     )
     _refuse_misplaced_graders(course, assignment)
     return _with_own_timeouts(course, assignment, paths) if course.timeout_func else assignment
@@ -109,8 +110,8 @@ def _source_key(course: Course, name: str) -> str:
     graders.pop(f"{name}/{RUBRICS_FILE}", None)
     included = [path.read_bytes() for path in course.included.values() if path.is_file()]
     sections = [course.config.get(section) or {} for section in (*SHAPING, "GenerateAssignment")]
-    settings = sections, course.limits, course.editable.get(name), course.readable
-    plain = msgspec.json.encode((notebooks, settings), enc_hook=spell, order="sorted")
+    own = course.limits, course.editable.get(name), course.readable, course.follow_through
+    plain = msgspec.json.encode((notebooks, sections, own), enc_hook=spell, order="sorted")
     return digest(plain, source_files(course, name), graders, included)
 
 

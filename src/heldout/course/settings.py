@@ -43,6 +43,7 @@ c.GenerateFeedback.exporter_class = "heldout.hooks.feedback.HeldoutReport"
 _SQLITE = "sqlite:///"
 # Where a cell's time limit is set. The last wins.
 _EXECUTORS = ("NotebookClient", "ExecutePreprocessor", "Execute")
+_OTHER_SETTINGS = ("readable", "safe_to_release", "follow_through")
 _INCLUDED = {
     "IncludeHeaderFooter.header": "",
     "IncludeHeaderFooter.footer": "",
@@ -77,6 +78,7 @@ class Course:
     editable: dict[str, list[str]]
     readable: list[str]
     safe_to_release: list[str]
+    follow_through: bool
     limits: Limits
     timeout_func: Callable[[Any], float | None] | None
     exchange_zone: str
@@ -241,6 +243,7 @@ def load_course(root: Path | None = None) -> Course:
         editable=setting(config, "Autograde.exclude_overwriting", dict[str, list[str]], {}),
         readable=setting(config, "Heldout.readable", list[str], []),
         safe_to_release=setting(config, "Heldout.safe_to_release", list[str], []),
+        follow_through=setting(config, "Heldout.follow_through", bool, True),
         limits=read_limits(config, [_executor_setting(config, "timeout", float | None, 30)]),
         timeout_func=None if "cell_seconds" in config.get("Heldout", {}) else timeout_func,
         exchange_zone=setting(config, "Exchange.timezone", str, ""),
@@ -293,7 +296,7 @@ def _executor_setting(config: Config, key: str, kind: Any, value: Any) -> Any:
 def read_limits(config: Config, timeouts: list[float | None]) -> Limits:
     """`timeouts` are nbgrader's: the first for any cell, and the others for particular ones."""
     own, fields = config.get("Heldout", {}), msgspec.structs.fields(Limits)
-    known = [*(field.name for field in fields), "readable", "safe_to_release", *deadlines.SETTINGS]
+    known = [*(field.name for field in fields), *_OTHER_SETTINGS, *deadlines.SETTINGS]
     for key in own:
         if key not in known:
             close = difflib.get_close_matches(key, known, 1)

@@ -74,7 +74,7 @@ def _at_risk(
 ) -> Iterator[tuple[SourceNotebook, str]]:
     """The exercises that the answer can reach, less those that need no other name to be tried."""
     home = origin.notebook
-    affected = affected_by(name, lines_in(solution_cells(home)))
+    affected = affected_by({name}, lines_in(solution_cells(home)))
     # No name shows what passes through a file, or into another notebook.
     uses_files = bool(grader.solution.runtime(home).written_files())
     for notebook in grader.assignment.notebooks:

@@ -75,13 +75,20 @@ class ExerciseGrader:
         self._behaviours |= {(run.item, variant.code): Behaviour.of(run) for run in runs}
         return runs
 
-    def check(
-        self, notebook: SourceNotebook, grade_id: str, student: Side
-    ) -> tuple[tuple[Check, ...], tuple[Hint, ...]]:
-        runs = self.run(notebook, grade_id, student)
-        checks = tuple(self._check(notebook, grade_id, run) for run in runs)
+    def checks(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> tuple[Check, ...]:
+        return tuple(self._check(notebook, grade_id, run) for run in runs)
+
+    def hints(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> tuple[Hint, ...]:
         mistakes = self.mistakes_like(notebook, grade_id, runs)
-        return checks, tuple(Hint(mistake.name, mistake.hint) for mistake in mistakes)
+        return tuple(Hint(mistake.name, mistake.hint) for mistake in mistakes)
+
+    def names_used(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> set[str]:
+        """The notebook's names that these graders use. One that failed may have stopped short."""
+        whole = (
+            Behaviour.of(run) if run.passed else self._behaviour(notebook, grade_id, run.item)
+            for run in runs
+        )
+        return {root for behaviour in whole for root, _ in behaviour.steps}
 
     def _check(self, notebook: SourceNotebook, grade_id: str, run: Run) -> Check:
         is_faulty = run.check.outcome is Outcome.GRADER_ERROR

@@ -12,8 +12,7 @@ from heldout.grading.work import REFERENCE_SEED, Work
 from heldout.model.assignment import Assignment, SourceCell, SourceNotebook, Submission
 from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError, NotGraded
-from heldout.model.results import Check, Exercise, Hint, NotebookResult, Outcome, Result
-from heldout.model.text import rounded
+from heldout.model.results import Exercise, NotebookResult, Outcome, Result
 from heldout.notebooks.executed import executed_notebook
 from heldout.notebooks.scoring import score_cells
 from heldout.sandbox.launcher import Launcher
@@ -21,6 +20,7 @@ from heldout.sandbox.warming import modules_to_warm
 
 if TYPE_CHECKING:
     from heldout.grading.exercise_grader import ExerciseGrader
+    from heldout.grading.follow_through import FollowThrough
 
 _NO_NETWORK = "It needs the network. Staff can put what it downloads in the assignment's folder."
 _OUTSIDE = (
@@ -67,27 +67,46 @@ class Grader:
         self.close()
 
     def grade(self, submission: Submission) -> Result:
-        with Work.submitted(self.launcher, self.assignment, submission) as work:
-            notebooks = tuple(self._grade(notebook, work) for notebook in self.assignment.notebooks)
+        launcher, assignment, follow_through = self.launcher, self.assignment, None
+        with Work.submitted(launcher, assignment, submission) as work, ExitStack() as stack:
+            if self.graders and assignment.follow_through:
+                from heldout.grading.follow_through import FollowThrough
+
+                follow_through = FollowThrough(
+                    launcher, assignment, self.graders, work, self.solution
+                )
+                stack.callback(follow_through.close)
+            notebooks = tuple(self._grade(nb, work, follow_through) for nb in assignment.notebooks)
         return Result(submission.student, self.assignment.name, notebooks)
 
-    def mark(self, notebook: SourceNotebook, work: Work) -> list[Exercise]:
-        """Runs the notebook, whose cells gain their outputs, and marks each exercise on the way."""
-        runtime, findings = work.runtime(notebook), {}
+    def mark(
+        self, notebook: SourceNotebook, work: Work, follow_through: FollowThrough | None = None
+    ) -> list[Exercise]:
+        """Runs the notebook, whose cells gain their outputs, and calls into it on the way."""
+        runtime, graders, runs = work.runtime(notebook), self.graders, {}
         # A notebook that was left out of the submission has nothing to call.
-        if self.graders and not all(cell.skip for cell in runtime.cells):
-            for grade_id in self.graders.grade_ids(notebook):
+        if graders and not all(cell.skip for cell in runtime.cells):
+            for grade_id in graders.grade_ids(notebook):
                 student = work.as_student(notebook, grade_id)
-                findings[grade_id] = self.graders.check(notebook, grade_id, student)
+                runs[grade_id] = graders.run(notebook, grade_id, student)
         runtime.execute()
-        exercises = score_cells(notebook, runtime.cells)
-        return [
-            _marked(e, *findings[e.grade_id]) if e.grade_id in findings else e for e in exercises
-        ]
+        exercises = []
+        for exercise in score_cells(notebook, runtime.cells):
+            grade_id, own = exercise.grade_id, runs.get(exercise.grade_id, [])
+            if graders and own:
+                exercise = exercise.judged_by(graders.checks(notebook, grade_id, own))
+            if follow_through:
+                exercise = follow_through.apply(notebook, exercise, own)
+            if graders and not exercise.builds_on:
+                exercise = replace(exercise, hints=graders.hints(notebook, grade_id, own))
+            exercises.append(exercise)
+        return exercises
 
-    def _grade(self, notebook: SourceNotebook, work: Work) -> NotebookResult:
+    def _grade(
+        self, notebook: SourceNotebook, work: Work, follow_through: FollowThrough | None
+    ) -> NotebookResult:
         try:
-            exercises = self.mark(notebook, work)
+            exercises = self.mark(notebook, work, follow_through)
             cells = work.runtime(notebook).cells
             self._rule_out_the_machine(notebook, cells, _lost(exercises))
             executed = executed_notebook(notebook, cells)
@@ -136,27 +155,6 @@ def refusal_in(cells: list[Cell]) -> str | None:
 
 def is_meant_to_fail(cell: SourceCell) -> bool:
     return "raises-exception" in cell.metadata.get("tags", ())
-
-
-def _marked(exercise: Exercise, checks: tuple[Check, ...], hints: tuple[Hint, ...]) -> Exercise:
-    outcome = _overall(checks)
-    score = None if outcome is Outcome.GRADER_ERROR else _score(checks, exercise.points)
-    return replace(exercise, checks=checks, hints=hints, outcome=outcome, score=score)
-
-
-def _overall(checks: tuple[Check, ...]) -> Outcome:
-    outcomes = {check.outcome for check in checks}
-    if len(outcomes) == 1:
-        return outcomes.pop()
-    worst_first = (Outcome.GRADER_ERROR, Outcome.TIMED_OUT, Outcome.ERROR)
-    return next((outcome for outcome in worst_first if outcome in outcomes), Outcome.FAILED)
-
-
-def _score(checks: tuple[Check, ...], points: float) -> float:
-    earned = sum(check.weight for check in checks if check.outcome is Outcome.PASSED)
-    share = earned / sum(check.weight for check in checks)
-    # Rounded as it is shown, so that the marks in a report add up.
-    return points if share == 1 else min(rounded(points * share), points)
 
 
 def _lost(exercises: list[Exercise]) -> set[str]:

@@ -89,6 +89,8 @@ class Assignment(Struct, frozen=True):
     graders: Files = {}
     limits: Limits = Limits()
     sandbox: Sandbox = Sandbox()
+    # Whether a slip is charged once, and not again in each exercise that builds on it.
+    follow_through: bool = True
 
 
 class Submission(Struct, frozen=True):

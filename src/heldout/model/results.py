@@ -3,8 +3,10 @@
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from heldout.model.assignment import Assignment, Json
+from heldout.model.text import rounded
 from heldout.model.trees import digest
 
 FORMAT_VERSION = 2
@@ -58,10 +60,34 @@ class Exercise(Struct, frozen=True):
     answer: str = ""
     # Where that text stands among the executed notebook's cells.
     answer_cells: tuple[int, ...] = ()
+    # The earlier, failed exercises whose answers the solution stood in for.
+    builds_on: tuple[str, ...] = ()
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether its checks took points from it."""
+        return not self.manual and self.outcome not in (Outcome.PASSED, Outcome.GRADER_ERROR)
 
     @property
     def failed_checks(self) -> list[Check]:
         return [check for check in self.checks if check.outcome is not Outcome.PASSED]
+
+    def judged_by(self, checks: tuple[Check, ...]) -> "Exercise":
+        """Pytest graders share its points by weight."""
+        outcome = _overall({check.outcome for check in checks})
+        earned = sum(check.weight for check in checks if check.outcome is Outcome.PASSED)
+        share = earned / sum(check.weight for check in checks)
+        # Rounded as it is shown, so that the marks in a report add up.
+        score = self.points if share == 1 else min(rounded(self.points * share), self.points)
+        judged = replace(self, checks=checks, outcome=outcome, score=score)
+        return replace(judged, score=None) if outcome is Outcome.GRADER_ERROR else judged
+
+
+def _overall(outcomes: set[Outcome]) -> Outcome:
+    if len(outcomes) == 1:
+        return outcomes.pop()
+    worst_first = (Outcome.GRADER_ERROR, Outcome.TIMED_OUT, Outcome.ERROR)
+    return next((outcome for outcome in worst_first if outcome in outcomes), Outcome.FAILED)
 
 
 class NotebookResult(Struct, frozen=True):

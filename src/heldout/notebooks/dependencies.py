@@ -77,11 +77,11 @@ def defined_further_down(
     return [line for line in below if line in found]
 
 
-def affected_by(name: str, lines: list[Line]) -> set[str]:
-    """The names whose values or results may change when that one is defined otherwise."""
+def affected_by(names: Set[str], lines: list[Line]) -> set[str]:
+    """The names whose values or results may change when those are defined otherwise."""
     everything = [line.statement for line in lines]
     variables = {n for s in everything if _runs_at_once(s) for n in s.binds}
-    affected, size = {name}, 0
+    affected, size = set(names), 0
     while size < len(affected):
         size = len(affected)
         for statement in (s for s in everything if affected & read_by(s.text)):
@@ -90,6 +90,15 @@ def affected_by(name: str, lines: list[Line]) -> set[str]:
                 # A call may change any variable that it is given.
                 affected |= read_by(statement.text) & variables
     return affected
+
+
+def inputs_of(names: Set[str], lines: list[Line]) -> set[str]:
+    """Those names, and the ones that they are plainly worked out from."""
+    inputs, size = set(names), 0
+    while size < len(inputs):
+        size = len(inputs)
+        inputs.update(*(read_by(part.text) for _, part in lines if inputs & set_by(part)))
+    return inputs
 
 
 def _first_definition(name: str, below: list[Line], everywhere: list[Line]) -> list[Line]:

@@ -57,6 +57,10 @@ def score_cells(notebook: SourceNotebook, cells: list[Cell]) -> list[Exercise]:
     return exercises
 
 
+def answers_by_test(notebook: SourceNotebook) -> dict[str, list[SourceCell]]:
+    return {cell.grade_id: own for cell, _, own in _questions(notebook) if _is_code_test(cell)}
+
+
 def root_error(cells: list[Cell], name: str) -> str | None:
     """Why `name` is not defined, when the cell that was to define it failed."""
     for cell in reversed(cells):

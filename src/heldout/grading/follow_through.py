@@ -1,0 +1,210 @@
+"""Charging a slip once: a second try for an exercise that builds on a failed answer.
+
+The second try's worker holds part of the solution, and runs the student's code beside it. So all
+that is taken from it is whether each check passed, and which known mistakes matched.
+"""
+
+import builtins
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from heldout.grading.exercise_grader import ExerciseGrader
+from heldout.grading.suite import Run
+from heldout.grading.work import Work
+from heldout.model.assignment import Assignment, SourceCell, SourceNotebook
+from heldout.model.cells import Cell, Repaired
+from heldout.model.errors import HeldoutError, NotGraded
+from heldout.model.results import Check, Exercise, Outcome
+from heldout.notebooks.code import asked_names, bound_names, statements
+from heldout.notebooks.dependencies import (
+    affected_by,
+    defined_further_down,
+    inputs_of,
+    lines_in,
+    read_by,
+    set_by,
+)
+from heldout.notebooks.scoring import answers_by_test
+from heldout.notebooks.submission import solution_cells
+from heldout.sandbox.launcher import Launcher
+
+_ONLY_THEN = "It passes in your notebook as it is, but not once the earlier answer is right."
+
+
+class FailedAnswer(NamedTuple):
+    notebook: SourceNotebook
+    grade_id: str
+    cells: list[SourceCell]
+    # The names that its checks use.
+    graded: set[str]
+    # What the student wrote for it.
+    work: list[Cell]
+
+    @property
+    def asked(self) -> set[str]:
+        return {name for cell in self.cells for name in asked_names(cell)}
+
+    @property
+    def gives(self) -> set[str]:
+        parts = (part for _, part in lines_in(self.work) if not part.is_import)
+        return self.asked.union(self.graded, *map(set_by, parts))
+
+    @property
+    def takes(self) -> set[str]:
+        return self.graded.union(*(read_by(cell.source) for cell in self.work))
+
+    def holds_part_of(self, later: "FailedAnswer") -> bool:
+        """Whether there is work in it that only the later exercise gives marks for."""
+        if self.notebook is not later.notebook:
+            return False
+        if any(cell in later.cells for cell in self.cells):
+            return True
+        return bool((later.graded - self.graded) & (self.asked - later.asked))
+
+
+class FollowThrough:
+    """For one submission. It is given the exercises in their order."""
+
+    def __init__(
+        self,
+        launcher: Launcher,
+        assignment: Assignment,
+        graders: ExerciseGrader,
+        first_try: Work,
+        solution: Work,
+    ) -> None:
+        self._launcher, self._assignment, self._graders = launcher, assignment, graders
+        self._first_try, self._solution = first_try, solution
+        self._failed: list[FailedAnswer] = []
+        # The second try serves further exercises for as long as the same answers are replaced.
+        self._second_try: tuple[list[FailedAnswer], Work] | None = None
+        self._stack = ExitStack()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def apply(self, notebook: SourceNotebook, exercise: Exercise, runs: list[Run]) -> Exercise:
+        """`runs` are those of its pytest graders, if it has any."""
+        if not exercise.has_failed:
+            return exercise
+        answer = self._answer_to(notebook, exercise.grade_id, runs)
+        if runs and exercise.answer:
+            exercise = self._better_of_two(exercise, answer)
+        if exercise.has_failed:
+            self._failed.append(answer)
+        return exercise
+
+    def _answer_to(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> FailedAnswer:
+        cells = answers_by_test(notebook)[grade_id]
+        work = [c for c in self._first_try.runtime(notebook).cells if _belongs_to(c, cells)]
+        graded = self._graders.names_used(notebook, grade_id, runs)
+        answer = FailedAnswer(notebook, grade_id, cells, graded, work)
+        test = next(cell for cell in notebook.cells if cell.grade_id == grade_id)
+        return answer if runs else answer._replace(graded=answer.asked & read_by(test.source))
+
+    def _better_of_two(self, first: Exercise, own: FailedAnswer) -> Exercise:
+        notebook, grade_id = own.notebook, own.grade_id
+        replaced = [earlier for earlier in self._failed if not earlier.holds_part_of(own)]
+        lines = lines_in(self._first_try.runtime(notebook).cells)
+        nearby = [earlier for earlier in replaced if earlier.notebook is notebook]
+        inputs = inputs_of(own.takes, lines)
+        causes = [earlier for earlier in nearby if earlier.gives & inputs]
+        suspects = causes or [one for one in nearby if affected_by(one.gives, lines) & own.takes]
+        # No name shows what passes through a file.
+        suspects = suspects or [one for one in replaced if self._writes_files(one.notebook)]
+        if not suspects:
+            return first
+        runs = self._try_again(own, replaced)
+        if runs is None:
+            return first
+        second = first.judged_by(tuple(map(_outcome_only, first.checks, (r.passed for r in runs))))
+        gain = (second.score or 0) - (first.score or 0)
+        if gain < 0 or not (gain or causes):
+            return first
+        names = tuple(_name(earlier, notebook) for earlier in suspects)
+        return replace(second, builds_on=names, hints=self._graders.hints(notebook, grade_id, runs))
+
+    def _writes_files(self, notebook: SourceNotebook) -> bool:
+        return bool(self._solution.runtime(notebook).written_files())
+
+    def _try_again(self, own: FailedAnswer, replaced: list[FailedAnswer]) -> list[Run] | None:
+        """None where it breaks a limit of the whole submission."""
+
+        def prepare(notebook: SourceNotebook) -> Repaired:
+            self._first_try.runtime(notebook)
+            answers = [cell for one in replaced if one.notebook is notebook for cell in one.cells]
+            repaired = self._first_try.repaired[notebook.name]
+            return replace(repaired, cells=_mended(notebook, repaired.cells, answers))
+
+        if not self._second_try or self._second_try[0] != replaced:
+            self._stack.close()
+            work = Work(self._launcher, self._assignment, prepare, shows=False, is_submission=True)
+            self._second_try = replaced, self._stack.enter_context(work)
+        try:
+            student = self._second_try[1].as_student(own.notebook, own.grade_id)
+            return self._graders.run(own.notebook, own.grade_id, student)
+        except NotGraded:
+            return None
+        except HeldoutError:
+            # Its own words could name a file that the second try wrote.
+            raise HeldoutError("The second try of an exercise could not be started.") from None
+
+
+def _name(answer: FailedAnswer, seen_from: SourceNotebook) -> str:
+    is_near = answer.notebook is seen_from
+    return answer.grade_id if is_near else f"{answer.notebook.name}: {answer.grade_id}"
+
+
+def _outcome_only(first: Check, has_passed: bool) -> Check:
+    """Every word of it is from the first try."""
+    if has_passed:
+        return Check(first.title, Outcome.PASSED, first.weight)
+    if first.outcome is Outcome.PASSED:
+        return Check(first.title, Outcome.FAILED, first.weight, _ONLY_THEN)
+    is_blocked = first.outcome is Outcome.NOT_ATTEMPTED
+    return replace(first, outcome=Outcome.FAILED) if is_blocked else first
+
+
+def _belongs_to(cell: Cell, answers: list[SourceCell]) -> bool:
+    return cell.origin in answers or any(answer.grade_id in cell.part_of for answer in answers)
+
+
+def _mended(notebook: SourceNotebook, cells: list[Cell], answers: list[SourceCell]) -> list[Cell]:
+    """New cells, with the solution in place of these answers and of nothing else."""
+    theirs = {name for answer in answers for name in _names_in(answer.source)}
+    mended: list[Cell] = []
+    # The cells that a student adds below an answer, up to its test, carry that answer on.
+    is_under_answer = False
+    for cell in cells:
+        if cell.origin and (cell.origin.is_solution or cell.origin.is_test):
+            is_under_answer = cell.origin in answers
+        if cell.origin and cell.origin in answers:
+            mended.append(Cell("code", _needed_from_above(notebook, cell.origin, mended)))
+            mended.append(Cell("code", cell.origin.source, cell.origin))
+        is_own = _belongs_to(cell, answers) or (is_under_answer and not cell.origin)
+        if is_own and cell.cell_type == "code":
+            mended.append(Cell("code", _without(theirs, cell.source), skip=cell.skip))
+        else:
+            mended.append(replace(cell))
+    return mended
+
+
+def _names_in(code: str) -> set[str]:
+    return bound_names(code) | read_by(code)
+
+
+def _without(names: set[str], code: str) -> str:
+    """What else the student defined there, which their later answers may need."""
+    parts = (part for part in statements(code) or () if part.is_import or set_by(part))
+    return "\n".join(part.text for part in parts if names.isdisjoint(set_by(part)))
+
+
+def _needed_from_above(notebook: SourceNotebook, answer: SourceCell, above: list[Cell]) -> str:
+    """The solution may use an import or a helper from its earlier answers."""
+    defined = {name for _, statement in lines_in(above) for name in statement.binds}
+    earlier = lines_in(solution_cells(notebook)[: notebook.cells.index(answer)])
+    lacking = read_by(answer.source) - bound_names(answer.source)
+    lines = defined_further_down(lacking, defined | set(dir(builtins)), earlier, 0)
+    return "\n".join(line.statement.text for line in lines)
