@@ -110,3 +110,12 @@ def test_an_error_names_the_cell_and_line_as_the_student_knows_them(work, check)
     _, printed = check(work.write(spread_answer="def spread(values):\n    return values[9]"))
     assert "error spread The spread A test stopped with IndexError" in printed
     assert "spread_answer, line 2: return values[9]" in printed
+
+
+def test_a_notebook_variable_in_place_of_an_argument_is_told_though_the_check_passes(check, work):
+    work.write(**ANSWERS)
+    assert "ignores" not in check(work)[1]
+    work.write(spread_answer="gap = 3\ndef spread(values):\n    return gap")
+    status, printed = check(work)
+    assert status == 0
+    assert "`spread` ignores its argument `values`, and reads the notebook's `gap`." in printed

@@ -6,13 +6,15 @@ from textwrap import indent
 
 from heldout.commands.terminal import say
 from heldout.grading.grader import Grader
-from heldout.model.assignment import Json
+from heldout.model.assignment import Assignment, Json, Submission
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.results import Exercise, Outcome
 from heldout.model.text import count, shorten
+from heldout.notebooks.arguments import argument_hints
 from heldout.notebooks.code import opening
 from heldout.notebooks.local import read_local
 from heldout.notebooks.reading import grade_id_of
+from heldout.notebooks.submission import prepare
 
 _FRAME = re.compile(r"^(Cell In\[\d+\]), (line \d+).*\n +(.*)", re.MULTILINE)
 _SHOWN_ERRORS = 10
@@ -30,6 +32,7 @@ def run(notebook: Path) -> int:
 
     _say_list("About your notebook:", list(result.repairs))
     _say_list("Cells that stopped with an error:", _errors(result.notebook, result.exercises))
+    _say_list("Hidden checks will use other values:", _argument_notes(assignment, submission))
     say()
     width = max((len(exercise.grade_id) for exercise in result.exercises), default=0)
     # The run's own cell numbers are not the ones that the student sees in Jupyter.
@@ -41,6 +44,13 @@ def run(notebook: Path) -> int:
     say(f"\n{passed} of {count(len(tests), 'visible check')} passed.")
     say("This is not your mark: hidden checks come later, when your work is graded.")
     return 0 if passed == len(tests) else 1
+
+
+def _argument_notes(assignment: Assignment, submission: Submission) -> list[str]:
+    (notebook,) = assignment.notebooks
+    answers = [cell for cell in notebook.cells if cell.is_solution and cell.cell_type == "code"]
+    cells = prepare(assignment, notebook, submission).cells
+    return [hint.text for _, hint in argument_hints(answers, cells)]
 
 
 def _say_exercise(exercise: Exercise, width: int, names: dict[str, str]) -> None:

@@ -12,6 +12,7 @@ from heldout.values.describe import describe
 from heldout.values.difference import difference
 from heldout.values.kinds import Handle, Kind, is_pandas, kind_of, plain
 
+WRONG_CHOICE = "is not the right one."
 _SAY_WHETHER_BY_LABEL = (
     "The reference is a Series with labels. Say how to match it: compare.using(by_label=True) if "
     "the labels count and their order does not, or by_label=False if the order counts."
@@ -63,9 +64,7 @@ class Compare:
         __tracebackhide__ = True
         got = self._answer(name)
         if _options(got) != _options(getattr(self._reference, name)):
-            raise Verdict(
-                Outcome.FAILED, f"Your choice, {describe(got, 40)}, is not the right one."
-            )
+            raise Verdict(Outcome.FAILED, f"Your choice, {describe(got, 40)}, {WRONG_CHOICE}")
 
     def values(self, got: Any, expected: Any, what: str = "") -> None:
         """Two values are the same. `what` names them for the student."""

@@ -2,44 +2,20 @@
 
 import hashlib
 import pickle
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 from msgspec import msgpack
 
-from heldout.grading.remote import Ending
+from heldout.grading.hints import Behaviour, behave_alike, erratic_hint, result_hints
 from heldout.grading.suite import Run, Suite
 from heldout.grading.variants import Variant, read_variants
 from heldout.grading.work import Side, Work
 from heldout.model.assignment import Assignment, SourceNotebook
 from heldout.model.results import Check, Hint, Outcome
-from heldout.sandbox.supervisor import TOO_SLOW
-from heldout.values.difference import same
-from heldout.values.wire import decode
 
 _FAULTY_GRADER = "This check is faulty: the instructor's solution does not pass it either."
-
-
-@dataclass(frozen=True)
-class Behaviour:
-    """What the solution or a variant did in one test."""
-
-    passed: bool
-    # Each step's root name and ending.
-    steps: list[tuple[str, Ending]]
-
-    @classmethod
-    def of(cls, run: Run) -> "Behaviour":
-        return cls(run.passed, [(step.root, step.ending) for step in run.steps])
-
-    def is_like(self, other: "Behaviour") -> bool:
-        pairs = zip(self.steps, other.steps, strict=False)
-        return all(one == another or _same_ending(one[1], another[1]) for one, another in pairs)
-
-    def endings(self, name: str) -> list[Ending]:
-        return [ending for root, ending in self.steps if root == name]
 
 
 class ExerciseGrader:
@@ -78,9 +54,35 @@ class ExerciseGrader:
     def checks(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> tuple[Check, ...]:
         return tuple(self._check(notebook, grade_id, run) for run in runs)
 
-    def hints(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> tuple[Hint, ...]:
+    def run_answer(self, notebook: SourceNotebook, grade_id: str, student: Side) -> list[Run]:
+        """The first check with a wrong result runs twice, to see whether it is the same again."""
+        runs = self.run(notebook, grade_id, student)
+        if failed := next((run for run in runs if run.check.outcome is Outcome.FAILED), None):
+            failed.erratic = self._erratic_name(notebook, grade_id, failed, student)
+        return runs
+
+    def _erratic_name(self, notebook: SourceNotebook, grade_id: str, run: Run, side: Side) -> str:
+        reference = self._reference.as_reference(notebook, grade_id)
+        (again,) = self.suite.run([run.item], side, reference)
+        return Behaviour.of(run).first_unlike(Behaviour.of(again))
+
+    def hints(
+        self, notebook: SourceNotebook, grade_id: str, runs: list[Run]
+    ) -> list[tuple[str, Hint]]:
+        """Each with the name that it is about. An author's come first."""
         mistakes = self.mistakes_like(notebook, grade_id, runs)
-        return tuple(Hint(mistake.name, mistake.hint) for mistake in mistakes)
+        found = [(mistake.of, Hint(mistake.name, mistake.hint)) for mistake in mistakes]
+        failed = [run for run in runs if not run.passed]
+        pairs = [(run, self._behaviour(notebook, grade_id, run.item)) for run in failed]
+        general = list(result_hints(pairs))
+        for run in (run for run in failed if run.erratic):
+            solution = self._solution.as_student(notebook, grade_id)
+            reference = self._reference.as_reference(notebook, grade_id)
+            (own,) = self.suite.run([run.item], solution, reference)
+            if not self._erratic_name(notebook, grade_id, own, solution):
+                general = [(run.erratic, erratic_hint(run.erratic))]
+        explained = {name for name, _ in found}
+        return found + [(name, hint) for name, hint in general if name not in explained]
 
     def names_used(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> set[str]:
         """The notebook's names that these graders use. One that failed may have stopped short."""
@@ -110,7 +112,7 @@ class ExerciseGrader:
                     yield own, self._behaviour(notebook, grade_id, run.item, mistake.code)
 
         mistakes = (v for v in self.variants if v.is_mistake and v.of in suspects)
-        return [mistake for mistake in mistakes if _behave_alike(pairs(mistake), mistake.of)]
+        return [mistake for mistake in mistakes if behave_alike(pairs(mistake), mistake.of)]
 
     def _behaviour(
         self, notebook: SourceNotebook, grade_id: str, item: pytest.Item, code: str = ""
@@ -129,27 +131,3 @@ class ExerciseGrader:
                 path.write_bytes(pickle.dumps(behaviour := Behaviour.of(run)))
             self._behaviours[item, code] = behaviour
         return self._behaviours[item, code]
-
-
-def _behave_alike(pairs: Iterable[tuple[Behaviour, Behaviour]], name: str) -> bool:
-    """Whether `name` gave the mistake's results in every test, and a test failed on them."""
-    explains_a_failure = False
-    for own, mistake in pairs:
-        endings, others = own.endings(name), mistake.endings(name)
-        if not all(map(_same_ending, endings, others)):
-            return False
-        # A test may stop short, on another of the student's functions.
-        if not mistake.passed and len(endings) == len(others):
-            if own.passed:
-                return False
-            explains_a_failure = True
-    return explains_a_failure
-
-
-def _same_ending(one: Ending, other: Ending) -> bool:
-    if isinstance(one, bytes) and isinstance(other, bytes):
-        return one == other or same(decode(one), decode(other))
-    if isinstance(one, str) and isinstance(other, str) and one.startswith(TOO_SLOW):
-        # The limit that it names depends on the calls before it.
-        return other.startswith(TOO_SLOW)
-    return one is not None and one == other

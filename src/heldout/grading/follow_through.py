@@ -1,7 +1,7 @@
 """Charging a slip once: a second try for an exercise that builds on a failed answer.
 
 The second try's worker holds part of the solution, and runs the student's code beside it. So all
-that is taken from it is whether each check passed, and which known mistakes matched.
+that is taken from it is whether each check passed, and which hints apply.
 """
 
 import builtins
@@ -30,6 +30,8 @@ from heldout.notebooks.scoring import answers_by_test
 from heldout.notebooks.submission import solution_cells
 from heldout.sandbox.launcher import Launcher
 
+# The runs are for finding hints, and nothing else.
+Try = tuple[Exercise, list[Run]]
 _ONLY_THEN = "It passes in your notebook as it is, but not once the earlier answer is right."
 
 
@@ -85,16 +87,16 @@ class FollowThrough:
     def close(self) -> None:
         self._stack.close()
 
-    def apply(self, notebook: SourceNotebook, exercise: Exercise, runs: list[Run]) -> Exercise:
-        """`runs` are those of its pytest graders, if it has any."""
+    def apply(self, notebook: SourceNotebook, exercise: Exercise, runs: list[Run]) -> Try:
+        """Gives the try that counts. `runs` are those of its pytest graders, if it has any."""
         if not exercise.has_failed:
-            return exercise
+            return exercise, runs
         answer = self._answer_to(notebook, exercise.grade_id, runs)
         if runs and exercise.answer:
-            exercise = self._better_of_two(exercise, answer)
+            exercise, runs = self._second_try_if_better(exercise, answer) or (exercise, runs)
         if exercise.has_failed:
             self._failed.append(answer)
-        return exercise
+        return exercise, runs
 
     def _answer_to(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> FailedAnswer:
         cells = answers_by_test(notebook)[grade_id]
@@ -104,8 +106,8 @@ class FollowThrough:
         test = next(cell for cell in notebook.cells if cell.grade_id == grade_id)
         return answer if runs else answer._replace(graded=answer.asked & read_by(test.source))
 
-    def _better_of_two(self, first: Exercise, own: FailedAnswer) -> Exercise:
-        notebook, grade_id = own.notebook, own.grade_id
+    def _second_try_if_better(self, first: Exercise, own: FailedAnswer) -> Try | None:
+        notebook = own.notebook
         replaced = [earlier for earlier in self._failed if not earlier.holds_part_of(own)]
         lines = lines_in(self._first_try.runtime(notebook).cells)
         nearby = [earlier for earlier in replaced if earlier.notebook is notebook]
@@ -114,17 +116,14 @@ class FollowThrough:
         suspects = causes or [one for one in nearby if affected_by(one.gives, lines) & own.takes]
         # No name shows what passes through a file.
         suspects = suspects or [one for one in replaced if self._writes_files(one.notebook)]
-        if not suspects:
-            return first
-        runs = self._try_again(own, replaced)
-        if runs is None:
-            return first
+        if not suspects or not (runs := self._try_again(own, replaced)):
+            return None
         second = first.judged_by(tuple(map(_outcome_only, first.checks, (r.passed for r in runs))))
         gain = (second.score or 0) - (first.score or 0)
         if gain < 0 or not (gain or causes):
-            return first
+            return None
         names = tuple(_name(earlier, notebook) for earlier in suspects)
-        return replace(second, builds_on=names, hints=self._graders.hints(notebook, grade_id, runs))
+        return replace(second, builds_on=names), runs
 
     def _writes_files(self, notebook: SourceNotebook) -> bool:
         return bool(self._solution.runtime(notebook).written_files())
@@ -144,7 +143,7 @@ class FollowThrough:
             self._second_try = replaced, self._stack.enter_context(work)
         try:
             student = self._second_try[1].as_student(own.notebook, own.grade_id)
-            return self._graders.run(own.notebook, own.grade_id, student)
+            return self._graders.run_answer(own.notebook, own.grade_id, student)
         except NotGraded:
             return None
         except HeldoutError:

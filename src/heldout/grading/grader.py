@@ -12,15 +12,17 @@ from heldout.grading.work import REFERENCE_SEED, Work
 from heldout.model.assignment import Assignment, SourceCell, SourceNotebook, Submission
 from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError, NotGraded
-from heldout.model.results import Exercise, NotebookResult, Outcome, Result
+from heldout.model.results import Exercise, Hint, NotebookResult, Outcome, Result
+from heldout.notebooks.arguments import argument_hints
 from heldout.notebooks.executed import executed_notebook
-from heldout.notebooks.scoring import score_cells
+from heldout.notebooks.scoring import answers_by_test, score_cells
 from heldout.sandbox.launcher import Launcher
 from heldout.sandbox.warming import modules_to_warm
 
 if TYPE_CHECKING:
     from heldout.grading.exercise_grader import ExerciseGrader
     from heldout.grading.follow_through import FollowThrough
+    from heldout.grading.suite import Run
 
 _NO_NETWORK = "It needs the network. Staff can put what it downloads in the assignment's folder."
 _OUTSIDE = (
@@ -88,7 +90,7 @@ class Grader:
         if graders and not all(cell.skip for cell in runtime.cells):
             for grade_id in graders.grade_ids(notebook):
                 student = work.as_student(notebook, grade_id)
-                runs[grade_id] = graders.run(notebook, grade_id, student)
+                runs[grade_id] = graders.run_answer(notebook, grade_id, student)
         runtime.execute()
         exercises = []
         for exercise in score_cells(notebook, runtime.cells):
@@ -96,11 +98,20 @@ class Grader:
             if graders and own:
                 exercise = exercise.judged_by(graders.checks(notebook, grade_id, own))
             if follow_through:
-                exercise = follow_through.apply(notebook, exercise, own)
-            if graders and not exercise.builds_on:
-                exercise = replace(exercise, hints=graders.hints(notebook, grade_id, own))
+                exercise, own = follow_through.apply(notebook, exercise, own)
+            if exercise.has_failed:
+                exercise = replace(exercise, hints=self._hints(notebook, grade_id, own, work))
             exercises.append(exercise)
         return exercises
+
+    def _hints(
+        self, notebook: SourceNotebook, grade_id: str, runs: list[Run], work: Work
+    ) -> tuple[Hint, ...]:
+        found = self.graders.hints(notebook, grade_id, runs) if self.graders else []
+        explained = {name for name, _ in found}
+        answers, cells = answers_by_test(notebook).get(grade_id, []), work.runtime(notebook).cells
+        found += [pair for pair in argument_hints(answers, cells) if pair[0] not in explained]
+        return tuple(hint for _, hint in found)
 
     def _grade(
         self, notebook: SourceNotebook, work: Work, follow_through: FollowThrough | None

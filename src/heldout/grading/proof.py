@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from heldout.grading.alternatives import Places, later_loss, origin_of
-from heldout.grading.exercise_grader import Behaviour, ExerciseGrader
+from heldout.grading.exercise_grader import ExerciseGrader
 from heldout.grading.grader import Grader, is_meant_to_fail, refusal_in
+from heldout.grading.hints import Behaviour
 from heldout.grading.markers import place_of
 from heldout.grading.suite import Run
 from heldout.grading.variants import Variant

@@ -43,6 +43,8 @@ class Run:
     steps: list[Step]
     # What ended it, in full. For the instructor only.
     detail: str = ""
+    # The name that gave another result when it was run again.
+    erratic: str = ""
 
     @property
     def passed(self) -> bool:

@@ -80,13 +80,13 @@ def defined_further_down(
 def affected_by(names: Set[str], lines: list[Line]) -> set[str]:
     """The names whose values or results may change when those are defined otherwise."""
     everything = [line.statement for line in lines]
-    variables = {n for s in everything if _runs_at_once(s) for n in s.binds}
+    variables = {n for s in everything if runs_at_once(s) for n in s.binds}
     affected, size = set(names), 0
     while size < len(affected):
         size = len(affected)
         for statement in (s for s in everything if affected & read_by(s.text)):
             affected |= statement.binds
-            if _runs_at_once(statement):
+            if runs_at_once(statement):
                 # A call may change any variable that it is given.
                 affected |= read_by(statement.text) & variables
     return affected
@@ -112,11 +112,11 @@ def _first_definition(name: str, below: list[Line], everywhere: list[Line]) -> l
     found: list[Line] = []
     for line in below:
         statement = line.statement
-        if name in statement.binds or (_runs_at_once(statement) and _reads(statement, setters)):
+        if name in statement.binds or (runs_at_once(statement) and _reads(statement, setters)):
             if found and line.cell != found[0].cell:
                 break
             found.append(line)
-        elif found and name in set_by(statement) and _runs_at_once(found[0].statement):
+        elif found and name in set_by(statement) and runs_at_once(found[0].statement):
             found.append(line)
     return found or [line for line in below if _may_define_anything(line.statement)]
 
@@ -128,7 +128,7 @@ def _with_their_inputs(chosen: list[Line], below: list[Line]) -> list[Line]:
     for line in reversed(below):
         if line in chosen or inputs & line.statement.binds:
             found.append(line)
-            if _runs_at_once(line.statement):
+            if runs_at_once(line.statement):
                 inputs = (inputs - line.statement.binds) | read_by(line.statement.text)
     return found
 
@@ -137,7 +137,7 @@ def _reads(statement: Statement, names: set[str]) -> bool:
     return bool(names) and not names.isdisjoint(read_by(statement.text))
 
 
-def _runs_at_once(statement: Statement) -> bool:
+def runs_at_once(statement: Statement) -> bool:
     return not (statement.is_import or _FUNCTION_OR_CLASS.match(statement.text))
 
 

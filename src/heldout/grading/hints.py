@@ -1,0 +1,98 @@
+"""What a student's results have in common with a known mistake's, or with the solution's."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from heldout.grading.compare import WRONG_CHOICE
+from heldout.grading.remote import Ending
+from heldout.grading.suite import Run
+from heldout.model.results import Hint, Outcome
+from heldout.sandbox.supervisor import TOO_SLOW
+from heldout.values.difference import same
+from heldout.values.slips import slip_in
+from heldout.values.wire import decode
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """What an answer did in one test."""
+
+    passed: bool
+    # Each step's root name and ending.
+    steps: list[tuple[str, Ending]]
+
+    @classmethod
+    def of(cls, run: Run) -> "Behaviour":
+        return cls(run.passed, [(step.root, step.ending) for step in run.steps])
+
+    def first_unlike(self, other: "Behaviour") -> str:
+        """The name that first gave another result, or "". Errors and time-outs are left aside."""
+        for (name, ending), (_, another) in zip(self.steps, other.steps, strict=False):
+            if ending != another and not _same_ending(ending, another):
+                return name if isinstance(ending, bytes) and isinstance(another, bytes) else ""
+        return ""
+
+    def is_like(self, other: "Behaviour") -> bool:
+        pairs = zip(self.steps, other.steps, strict=False)
+        return all(one == another or _same_ending(one[1], another[1]) for one, another in pairs)
+
+    def endings(self, name: str) -> list[Ending]:
+        return [ending for root, ending in self.steps if root == name]
+
+
+def behave_alike(pairs: Iterable[tuple[Behaviour, Behaviour]], name: str) -> bool:
+    """Whether `name` gave the mistake's results in every test, and a test failed on them."""
+    explains_a_failure = False
+    for own, mistake in pairs:
+        endings, others = own.endings(name), mistake.endings(name)
+        if not all(map(_same_ending, endings, others)):
+            return False
+        # A test may stop short, on another of the student's functions.
+        if not mistake.passed and len(endings) == len(others):
+            if own.passed:
+                return False
+            explains_a_failure = True
+    return explains_a_failure
+
+
+def result_hints(failures: list[tuple[Run, Behaviour]]) -> Iterator[tuple[str, Hint]]:
+    """From failed runs, each with what the solution did there: a name, and the slip in it."""
+    differences: defaultdict[str, list[tuple[Ending, Ending]]] = defaultdict(list)
+    for run, solution in failures:
+        # How a choice differs would give the key away.
+        if run.check.outcome is Outcome.FAILED and not run.check.message.endswith(WRONG_CHOICE):
+            for step, (root, right) in zip(run.steps, solution.steps, strict=False):
+                if step.root == root and not _same_ending(step.ending, right):
+                    differences[root].append((step.ending, right))
+    # An earlier result that differs may be right in another way.
+    blamed = dict.fromkeys(run.steps[-1].root for run, _ in failures if run.steps)
+    for name in blamed:
+        endings = differences[name]
+        if all(isinstance(ending, bytes) for pair in endings for ending in pair):
+            results = [(_value(got), _value(right)) for got, right in endings]
+            if slip := slip_in(results):
+                yield name, Hint(slip[0], f"Where `{name}` goes wrong, the result {slip[1]}.")
+
+
+def erratic_hint(name: str) -> Hint:
+    text = (
+        f"`{name}` gives different results for the same arguments. Look for a random step "
+        "with no seed, or for something that it keeps from one call to the next."
+    )
+    return Hint("not_repeatable", text)
+
+
+def _same_ending(one: Ending, other: Ending) -> bool:
+    if isinstance(one, bytes) and isinstance(other, bytes):
+        return one == other or same(_value(one), _value(other))
+    if isinstance(one, str) and isinstance(other, str) and one.startswith(TOO_SLOW):
+        # The limit that it names depends on the calls before it.
+        return other.startswith(TOO_SLOW)
+    return one is not None and one == other
+
+
+def _value(ending: Ending) -> object:
+    """An object in it goes by its class. What the grader asks of it are further steps."""
+    assert isinstance(ending, bytes)
+    return decode(ending, repr)

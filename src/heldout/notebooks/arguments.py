@@ -1,0 +1,90 @@
+"""Functions that pass over an argument, or read a notebook's variable in place of one."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+
+from heldout.model.assignment import SourceCell
+from heldout.model.cells import Cell
+from heldout.model.results import Hint
+from heldout.notebooks.code import Statement, asked_names, is_stub, statements
+from heldout.notebooks.dependencies import lines_in, read_by, runs_at_once
+
+_SEES_ALL = {"locals", "vars", "eval", "exec"}
+
+
+def argument_hints(answers: list[SourceCell], cells: list[Cell]) -> Iterator[tuple[str, Hint]]:
+    """For each function that these answer cells ask for, its name and what is amiss."""
+    for answer in answers:
+        for given in statements(answer.source) or ():
+            for name in given.binds & asked_names(answer):
+                own = _definition_of(name, answer, cells)
+                if own and not is_stub(own) and (hint := _hint(name, own, given, cells)):
+                    yield name, hint
+
+
+def _definition_of(name: str, answer: SourceCell, cells: list[Cell]) -> Statement | None:
+    """The last one above the answer's test."""
+    at = next(position for position, cell in enumerate(cells) if cell.origin is answer)
+    tests = (i for i in range(at, len(cells)) if (origin := cells[i].origin) and origin.is_test)
+    lines = lines_in(cells[: next(tests, len(cells))])
+    return next((part for _, part in reversed(lines) if name in part.binds), None)
+
+
+def _hint(name: str, own: Statement, given: Statement, cells: list[Cell]) -> Hint | None:
+    function, model = _function(own), _function(given)
+    if not (function and model) or read_by(own.text) & _SEES_ALL:
+        return None
+    # A student's own `heldout check` has only the stub to go by.
+    has_solution = not is_stub(given)
+    pairs = zip(_parameters(function), _parameters(model), strict=False)
+    needed = (ours for ours, theirs in pairs if not has_solution or _uses(model, theirs))
+    ignored = [parameter for parameter in needed if not _uses(function, parameter)]
+    variables = sorted((read_by(own.text) - read_by(given.text)) & _variables(cells))
+    if ignored and variables:
+        text = (
+            f"`{name}` ignores its argument {_listed(ignored)}, and reads the notebook's "
+            f"{_listed(variables)}. It must work on whatever it is given."
+        )
+        return Hint("reads_notebook_variable", text)
+    if ignored and has_solution:
+        text = f"`{name}` never uses the value that it is given for {_listed(ignored)}."
+        return Hint("ignores_argument", text)
+    return None
+
+
+def _function(statement: Statement) -> ast.FunctionDef | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            (node, *_) = ast.parse(statement.text).body
+    except (SyntaxError, ValueError):
+        return None
+    return node if isinstance(node, ast.FunctionDef) else None
+
+
+def _parameters(function: ast.FunctionDef) -> list[str]:
+    arguments = function.args
+    return [one.arg for one in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)]
+
+
+def _uses(function: ast.FunctionDef, parameter: str) -> bool:
+    """`seed = 42` as its first mention throws the argument away."""
+    for statement in function.body:
+        nodes = list(ast.walk(statement))
+        mentions = [node for node in nodes if isinstance(node, ast.Name) and node.id == parameter]
+        if mentions:
+            is_only_set = all(isinstance(mention.ctx, ast.Store) for mention in mentions)
+            return not (isinstance(statement, ast.Assign) and is_only_set)
+        # pandas reads `@name` in a query's text.
+        if any(isinstance(n, ast.Constant) and f"@{parameter}" in str(n.value) for n in nodes):
+            return True
+    return False
+
+
+def _variables(cells: list[Cell]) -> set[str]:
+    parts = (part for _, part in lines_in(cells) if runs_at_once(part))
+    return {name for part in parts for name in part.binds}
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(f"`{name}`" for name in names[:4])
