@@ -93,6 +93,12 @@ def test_a_report_that_cannot_be_made_is_tried_again(root, course):
     assert (done.returncode, states(root)) == (0, course[2])
 
 
+def test_each_report_is_made_once(tmp_path):
+    root = small_course(tmp_path / "course", blank=work("", essay=""), right=work())
+    done = grade_with_fault(root, "heldout.reports.report", "render_report", 3, "kill")
+    assert done.returncode == 0
+
+
 @pytest.mark.parametrize("step", ["feedback", "autograded"])
 def test_a_read_only_folder_costs_that_student_alone(root, course, step):
     folders = [root / step / "a/hw", root / step / "a"]

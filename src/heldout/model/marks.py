@@ -130,7 +130,9 @@ class Mark(Struct, frozen=True):
         was_unread = self.flag == _UNREAD
         # A task is done anywhere in the submission.
         is_same_answer = answer == self.answer and not self.is_task
-        mark = replace(self, auto=exercise.score, answer=answer, last_auto=exercise.score)
+        # As the gradebook will give it back, since 0 and 0.0 have different digests.
+        auto = None if exercise.score is None else float(exercise.score)
+        mark = replace(self, auto=auto, answer=answer, last_auto=auto)
         mark = replace(mark, flag="") if was_unread else mark
         if (is_new_work or was_unread) and not is_same_answer:
             return mark.doubted("The answer has changed since this mark was given.")

@@ -3,6 +3,7 @@
 import ast
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 
 from heldout.model.assignment import SourceCell
 from heldout.model.cells import Cell
@@ -16,8 +17,9 @@ _SEES_ALL = {"locals", "vars", "eval", "exec"}
 def argument_hints(answers: list[SourceCell], cells: list[Cell]) -> Iterator[tuple[str, Hint]]:
     """For each function that these answer cells ask for, its name and what is amiss."""
     for answer in answers:
+        asked = asked_names(answer)
         for given in statements(answer.source) or ():
-            for name in given.binds & asked_names(answer):
+            for name in given.binds & asked:
                 own = _definition_of(name, answer, cells)
                 if own and not is_stub(own) and (hint := _hint(name, own, given, cells)):
                     yield name, hint
@@ -27,32 +29,37 @@ def _definition_of(name: str, answer: SourceCell, cells: list[Cell]) -> Statemen
     """The last one above the answer's test."""
     at = next(position for position, cell in enumerate(cells) if cell.origin is answer)
     tests = (i for i in range(at, len(cells)) if (origin := cells[i].origin) and origin.is_test)
-    lines = lines_in(cells[: next(tests, len(cells))])
+    lines = lines_in([cell for cell in cells[: next(tests, len(cells))] if name in cell.source])
     return next((part for _, part in reversed(lines) if name in part.binds), None)
 
 
 def _hint(name: str, own: Statement, given: Statement, cells: list[Cell]) -> Hint | None:
-    function, model = _function(own), _function(given)
-    if not (function and model) or read_by(own.text) & _SEES_ALL:
+    if not (ignored := _ignored_parameters(own, given)) or read_by(own.text) & _SEES_ALL:
         return None
-    # A student's own `heldout check` has only the stub to go by.
-    has_solution = not is_stub(given)
-    pairs = zip(_parameters(function), _parameters(model), strict=False)
-    needed = (ours for ours, theirs in pairs if not has_solution or _uses(model, theirs))
-    ignored = [parameter for parameter in needed if not _uses(function, parameter)]
     variables = sorted((read_by(own.text) - read_by(given.text)) & _variables(cells))
-    if ignored and variables:
+    if variables:
         text = (
             f"`{name}` ignores its argument {_listed(ignored)}, and reads the notebook's "
             f"{_listed(variables)}. It must work on whatever it is given."
         )
         return Hint("reads_notebook_variable", text)
-    if ignored and has_solution:
-        text = f"`{name}` never uses the value that it is given for {_listed(ignored)}."
-        return Hint("ignores_argument", text)
-    return None
+    if is_stub(given):
+        return None
+    text = f"`{name}` never uses the value that it is given for {_listed(ignored)}."
+    return Hint("ignores_argument", text)
 
 
+def _ignored_parameters(own: Statement, given: Statement) -> list[str]:
+    """Those that the solution uses. A student's `heldout check` has only the stub to go by."""
+    function, model = _function(own), _function(given)
+    if not (function and model):
+        return []
+    pairs = zip(_parameters(function), _parameters(model), strict=False)
+    unused = ((ours, theirs) for ours, theirs in pairs if not _uses(function, ours))
+    return [ours for ours, theirs in unused if is_stub(given) or _uses(model, theirs)]
+
+
+@lru_cache(maxsize=256)
 def _function(statement: Statement) -> ast.FunctionDef | None:
     try:
         with warnings.catch_warnings(action="ignore"):
