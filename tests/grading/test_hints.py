@@ -54,9 +54,10 @@ def grader(launcher, tmp_path_factory):
         (
             "shares",
             SHARES.replace("in counts", "in sample"),
-            "ignores its argument `counts`, and reads the notebook's `sample`",
+            "ignores what it is given for `counts`, and reads the notebook's `sample`",
         ),
-        ("shares", SHARES.replace("count / total", "count * total"), None),
+        ("shares", SHARES.replace("count / total", "count * total"), "right proportions"),
+        ("shares", SHARES.replace("count / total", "count + total"), None),
         (
             "draw",
             DRAW.replace("(seed)", "(42)"),

@@ -118,4 +118,4 @@ def test_a_notebook_variable_in_place_of_an_argument_is_told_though_the_check_pa
     work.write(spread_answer="gap = 3\ndef spread(values):\n    return gap")
     status, printed = check(work)
     assert status == 0
-    assert "`spread` ignores its argument `values`, and reads the notebook's `gap`." in printed
+    assert "ignores what it is given for `values`, and reads the notebook's `gap`" in printed

@@ -39,8 +39,8 @@ def _hint(name: str, own: Statement, given: Statement, cells: list[Cell]) -> Hin
     variables = sorted((read_by(own.text) - read_by(given.text)) & _variables(cells))
     if variables:
         text = (
-            f"`{name}` ignores its argument {_listed(ignored)}, and reads the notebook's "
-            f"{_listed(variables)}. It must work on whatever it is given."
+            f"`{name}` ignores what it is given for {_listed(ignored)}, and reads the notebook's "
+            f"{_listed(variables)}. It must work on other values too."
         )
         return Hint("reads_notebook_variable", text)
     if is_stub(given):

@@ -17,6 +17,8 @@ _WORDING = {
     "reversed": "has the right values, but in reverse order",
     "unsorted": "has the right values, but they are not sorted",
     "reordered": "has the right values, but in another order",
+    "stops_short": "is right as far as it goes, but stops short. Look at where your loop ends",
+    "scaled": "is in the right proportions, but not of the right size. Look at what you divide by",
     "rounded": "is rounded. Give the values in full, and round only when you print them",
     "one_too_high": "is too high by exactly 1",
     "one_too_low": "is too low by exactly 1",
@@ -46,7 +48,7 @@ def slip_in(results: list[Pair]) -> tuple[str, str] | None:
     if any(got is None or right is None for got, right in arrays):
         return None
     with np.errstate(all="ignore"):
-        found = _rearrangement(arrays) or _recalculation(arrays)
+        found = _rearrangement(arrays) or _recalculation(arrays) or _part_or_multiple(arrays)
     return (found, _WORDING[found]) if found else None
 
 
@@ -109,7 +111,8 @@ def _rearrangement(arrays: list[Pair]) -> str | None:
         return "reversed"
     if all(same(np.sort(got), right) for got, right in arrays):
         return "unsorted"
-    return "reordered" if all(same(np.sort(got), np.sort(right)) for got, right in arrays) else None
+    flat = ((np.sort(got, None), np.sort(right, None)) for got, right in arrays)
+    return "reordered" if all(same(*pair) for pair in flat) else None
 
 
 def _recalculation(arrays: list[Pair]) -> str | None:
@@ -123,6 +126,22 @@ def _recalculation(arrays: list[Pair]) -> str | None:
         return None
     fitting = [name for name, change in _RECALCULATIONS.items() if same(got, change(right))]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _part_or_multiple(arrays: list[Pair]) -> str | None:
+    if not all(got.ndim and right.ndim for got, right in arrays):
+        return None
+    if len(np.unique(np.concatenate([got.ravel() for got, _ in arrays]))) < 3:
+        return None
+    if all(len(got) < len(right) and same(got, right[: len(got)]) for got, right in arrays):
+        return "stops_short"
+    is_varied = any(len(np.unique(right[right != 0])) >= 3 for _, right in arrays)
+    return "scaled" if is_varied and all(_is_multiple(*pair) for pair in arrays) else None
+
+
+def _is_multiple(got: Any, right: Any) -> bool:
+    factor = got.sum() / right.sum()
+    return bool(0 < factor < np.inf) and same(got, right * factor)
 
 
 def _is_rounded(got: Any, right: Any) -> bool:
