@@ -36,6 +36,7 @@ REPOSITORY = Path(__file__).parents[1]
 def run(folder: Path) -> None:
     for part in ("source", "graders"):
         shutil.copytree(REPOSITORY / part / NAME, folder / part / NAME)
+    shutil.copy(REPOSITORY / "graders/conftest.py", folder / "graders")
     shutil.copy(REPOSITORY / "nbgrader_config.py", folder)
     wrong = defaultdict(list)
     for variant in read_variants(load_assignment(load_course(folder), NAME, compile=False)):

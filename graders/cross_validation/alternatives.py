@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, cross_val_score
+from sklearn.model_selection import GridSearchCV, LeaveOneOut
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -164,12 +164,6 @@ def with_slices(scores, group_size):
 @alternative(of="spread_of_means")
 def with_a_rolling_mean(scores, group_size):
     return pd.Series(scores).rolling(group_size).mean()[group_size - 1 :: group_size].std()
-
-
-@alternative(of="knn_cross_validation")
-def with_cross_val_score(X, y, k, n_folds):
-    scores = cross_val_score(KNeighborsClassifier(k), X, y, cv=KFold(n_folds), n_jobs=-1)
-    return scores, scores.mean()
 
 
 @alternative(of="knn_cross_validation")

@@ -4,7 +4,7 @@ import statistics
 
 import matplotlib.pyplot as plt
 import numpy as np
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import KFold, check_cv, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -384,7 +384,8 @@ def formula_instead(scores, group_size):
 
 
 def fold_scores(X, y, k, cv):
-    return list(cross_val_score(KNeighborsClassifier(k), X, y, cv=cv))
+    model, folds = KNeighborsClassifier(k), check_cv(cv, y, classifier=True).split(X, y)
+    return [model.fit(X[fit], y[fit]).score(X[held], y[held]) for fit, held in folds]
 
 
 @mistake(of="knn_cross_validation")

@@ -1,6 +1,7 @@
 import pytest
 
-pytestmark = pytest.mark.exercise("ex10")
+READY_MADE = ("cross_val_score", "cross_validate", "cross_val_predict", "GridSearchCV")
+pytestmark = [pytest.mark.exercise("ex10"), pytest.mark.forbid(*READY_MADE)]
 
 
 @pytest.fixture(scope="session")

@@ -3,19 +3,29 @@ import pytest
 
 pytestmark = pytest.mark.exercise("ex05_plot")
 
+MEANS = [0.7, 0.86, 0.84, 0.8, 0.75]
+
+
+def table_of(means):
+    errors = [0.02, 0.01, 0.03, 0.015, 0.025]
+    return pd.DataFrame({"k": [1, 4, 9, 16, 30], "mean": means, "standard_error": errors})
+
 
 def draw_curve(student, means):
-    table = pd.DataFrame(
-        {"k": [1, 4, 9, 16, 30], "mean": means, "standard_error": [0.02, 0.01, 0.03, 0.015, 0.025]}
-    )
+    table = table_of(means)
     drawing = student.plot_search(table)
     assert drawing.has_curve(table["k"], means), "No curve shows `mean` against `k`."
     return drawing
 
 
 def test_curve(student):
-    """Draws the mean against k, on labelled axes."""
-    drawing = draw_curve(student, [0.7, 0.86, 0.84, 0.8, 0.75])
+    """Draws the mean against k."""
+    draw_curve(student, MEANS)
+
+
+def test_labels(student, any_curve):
+    """Labels both axes."""
+    drawing = any_curve(student.plot_search, [table_of(MEANS)], [table_of(MEANS[::-1])])
     assert drawing.xlabel and drawing.ylabel, "Label both axes."
 
 

@@ -1,5 +1,5 @@
 import pytest
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, StratifiedKFold
 
 pytestmark = pytest.mark.exercise("ex07")
 
@@ -26,3 +26,8 @@ def test_best_pair(compare, student, reference, cases):
         k, p, _ = reference.search_k_and_p(*case)
         compare.values(best_k, k, "The best k")
         compare.values(best_p, p, "The best p")
+
+
+def test_usual_folds(compare, draw):
+    """Gives the best k, the best p and the table for five stratified folds."""
+    compare("search_k_and_p", *draw(70, 21), [1, 5, 13], [1, 2], StratifiedKFold(5))

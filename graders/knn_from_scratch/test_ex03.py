@@ -1,18 +1,24 @@
+import numpy as np
 import pytest
 
 pytestmark = [pytest.mark.exercise("ex03"), pytest.mark.forbid("sklearn", "scipy")]
+
+# On some processors `np.argpartition` happens to sort a few hundred values.
+MANY = np.random.default_rng(13).normal(size=(3000, 2)), np.zeros(2), 900
 
 
 def test_indices(compare, blobs):
     """Gives the rows of the k nearest points, nearest first."""
     for x, k in zip(blobs.X_test, [7, 1, 40], strict=False):
         compare.using(part=0)("nearest_neighbours", blobs.X_train, x, k)
+    compare.using(part=0)("nearest_neighbours", *MANY)
 
 
 def test_distances(compare, blobs):
     """Gives their Euclidean distances, in the same order."""
     for x, k in zip(blobs.X_test, [7, 1, 40], strict=False):
         compare.using(part=1)("nearest_neighbours", blobs.X_train, x, k)
+    compare.using(part=1)("nearest_neighbours", *MANY)
 
 
 def test_training_point(compare, blobs):

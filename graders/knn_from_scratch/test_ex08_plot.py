@@ -13,21 +13,27 @@ TABLE = pd.DataFrame(
 CURVES = {word: (TABLE["k"], TABLE[f"{word}_accuracy"]) for word in ("train", "test")}
 
 
-@pytest.fixture
-def drawing(student):
+def draw_curves(student):
     drawing = student.plot_accuracies(TABLE)
     for word, curve in CURVES.items():
         assert drawing.has_curve(*curve), f"No curve shows `{word}_accuracy` against `k`."
     return drawing
 
 
-def test_axes(drawing):
-    """Draws both accuracies against k, on labelled axes."""
+def test_curves(student):
+    """Draws both accuracies against k."""
+    draw_curves(student)
+
+
+def test_axes(student, any_curve):
+    """Labels both axes."""
+    drawing = any_curve(student.plot_accuracies, [TABLE], [TABLE[:4]])
     assert drawing.xlabel and drawing.ylabel, "Label both axes."
 
 
-def test_legend(drawing):
+def test_legend(student):
     """Has a legend that says which curve is which."""
+    drawing = draw_curves(student)
     assert drawing.legend, "The plot has no legend."
     for word, curve in CURVES.items():
         label = drawing.curve_label(*curve)

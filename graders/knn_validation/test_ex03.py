@@ -75,8 +75,8 @@ def test_mark(student):
 
 
 @plot
-def test_labels(student):
+def test_labels(student, any_curve):
     """Labels both axes of the curve."""
-    drawing = draw_window(student, *WINDOWS[1])
+    drawing = any_curve(student.plot_accuracy_window, *WINDOWS)
     assert drawing.xlabel, "The horizontal axis has no label."
     assert drawing.ylabel, "The vertical axis has no label."

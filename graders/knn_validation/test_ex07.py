@@ -10,7 +10,7 @@ plot = pytest.mark.exercise("ex07_plot")
 @exercise
 @pytest.mark.weight(3)
 def test_table(compare, rows):
-    """Has the four columns and a row per k, in the order given."""
+    """Gives the right values in all four columns, with a row per k in the order given."""
     compare("error_curves", *rows(90, seed=1), *rows(47, seed=2), [1, 3, 14, 35])
 
 
@@ -64,8 +64,8 @@ def test_legend(student):
 
 
 @plot
-def test_labels(student):
+def test_labels(student, any_curve):
     """Labels both axes of the curves."""
-    drawing = draw_errors(student)
+    drawing = any_curve(student.plot_error_curves, [ERRORS], [ERRORS[:4]])
     assert drawing.xlabel, "The horizontal axis has no label."
     assert drawing.ylabel, "The vertical axis has no label."

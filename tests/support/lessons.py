@@ -31,6 +31,7 @@ def copy_course(root, name):
     """A course in `root` with that one assignment, as a fresh clone has it but for the release."""
     for folder in ["source", "graders"]:
         shutil.copytree(COURSE / folder / name, root / folder / name)
+    shutil.copy(COURSE / "graders/conftest.py", root / "graders")
     shutil.copy(COURSE / "nbgrader_config.py", root)
     return root
 

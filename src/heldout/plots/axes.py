@@ -33,7 +33,9 @@ from heldout.plots.shapes import Band, Bar, Box, Grid, Trace
 
 
 def drawing_of(value: Any) -> Drawing | None:
-    """Takes Axes, or a Figure or seaborn grid that has one plot. Anything else gives None."""
+    """Takes Axes, an image on them, or a Figure or seaborn grid with one plot. Else None."""
+    if issubclass(type(value), AxesImage | QuadMesh):
+        value = value.axes
     if any(cls.__module__ == "seaborn.axisgrid" for cls in type(value).__mro__):
         value = value.figure
     if issubclass(type(value), FigureBase):
