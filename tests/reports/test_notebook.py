@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from support.building import code, markdown, notebook
 
 from heldout.reports import notebook as rendering
-from heldout.reports.notebook import notebook_html
+from heldout.reports.notebook import answer_html, notebook_html
+from heldout.reports.text import with_math
 
 PNG = "iVBORw0KGgo" + "A" * 100_000
 
@@ -26,9 +27,56 @@ def test_formulas_become_mathml():
     assert [page.mo.string, page.mtext.string] == ["<", "c<d"]
 
 
-@pytest.mark.parametrize("tex", ["x^", "\\def\\a{\\a\\a}\\a", "{" * 3000, "x+" * 3000 + "x"])
+@pytest.mark.parametrize(
+    "tex", ["x^", "\\cancelto{0}{x}", "\\def\\a{\\a\\a}\\a", "{" * 3000, "x+" * 3000 + "x"]
+)
 def test_tex_that_cannot_be_drawn_is_shown_as_typed(tex):
     assert show(markdown(f"${tex}$")).code.string == tex
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "When k<n and n>10",
+        "If a<b and b>c then a<c",
+        "A List<int> of x<y z=3>2",
+        "So i<s>0, or <script> in a page",
+        "Is x<?y or n</2 or p<q",
+    ],
+)
+@pytest.mark.parametrize("around", ["{}", "**Yes.** {} <b>Surely.</b>", "<div>\n{}\n</div>"])
+def test_what_only_looks_like_a_tag_stays_text(typed, around):
+    assert typed in show(markdown(around.format(typed))).get_text()
+
+
+def test_real_tags_still_format():
+    source = (
+        'x<sup>2</sup><br><font color="red">red</font><!-- note -->\n\n<details open>a</details>'
+    )
+    page = show(markdown(source))
+    assert page.sup and page.br and page.details
+    assert page.get_text().split() == ["x2red", "a"]
+
+
+def test_strokes_boxes_and_operators_keep_their_meaning():
+    page = show(markdown(r"$\cancel{x} \boxed{y} \arg\max_k \operatorname*{arg\,min}_k$"))
+    assert [one["notation"] for one in page.select("[notation]")] == ["updiagonalstrike", "box"]
+    assert [one.string for one in page("mo")] == ["arg", "max", "argmin"]
+
+
+@pytest.mark.parametrize("line", ["word " * 40, "a"], ids=["characters", "lines"])
+def test_a_long_answer_keeps_all_its_text_and_its_pictures(line):
+    source = "\n".join(f"{line}{number}" for number in range(1_200)) + "\n![](attachment:a)"
+    cell = markdown(source) | {"attachments": {"a": {"image/png": "AAAA"}}}
+    page = BeautifulSoup(answer_html([cell]), "html.parser")
+    assert page.pre.string == source
+    assert page.img["src"] == show(cell).img["src"] == "data:image/png;base64,AAAA"
+
+
+def test_what_staff_write_has_formulas_and_code_but_no_html():
+    page = BeautifulSoup(with_math("$k<n$ <b>or</b> `$a$` for $5 or $6"), "html.parser")
+    assert [math.get_text() for math in page("math")] == ["k<n"]
+    assert page.get_text() == "k<n <b>or</b> $a$ for $5 or $6"
 
 
 def test_tables_and_figures_are_kept():
@@ -61,7 +109,7 @@ def test_a_progress_bar_shows_its_last_state():
         "x" * 5_000_000,
         "$$a\n\n" * 5_000,
         "<p>" + "".join(f"<b id={n}>" for n in range(1_000)) + "<p>x" * 4_000,
-        "<p><b " + " ".join(f"a{n}" for n in range(2_000)) + ">" + "<p>x" * 2_000,
+        "<p><b " + " ".join(f"a{n}=1" for n in range(2_000)) + ">" + "<p>x" * 2_000,
     ],
     ids=["long", "unclosed formulas", "unclosed tags", "many attributes"],
 )

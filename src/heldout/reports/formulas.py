@@ -11,6 +11,8 @@ MAX_TEX = 4_000
 
 # A few nested macros can expand without end.
 _MACRO = re.compile(r"\\(?:[a-z]*def|let|(?:re)?new[a-z]+|DeclareMathOperator)(?![a-zA-Z])")
+_OPERATOR = re.compile(r"(?<=\\operatorname)\*?\{[^{}]*\}")
+_UNKNOWN_COMMAND = re.compile(r">\\[a-zA-Z]")
 
 
 def formula_html(tex: str, *, is_block: bool) -> str:
@@ -25,9 +27,16 @@ def formula_html(tex: str, *, is_block: bool) -> str:
 def _convert(tex: str, display: str) -> str | None:
     # latex2mathml lines up `align*`, but prints the ampersands of `aligned`.
     tex = tex.replace("{aligned}", "{align*}")
+    # It lacks `\arg`, and takes apart an operator's name that has a thin space in it.
+    tex = re.sub(r"\\arg(?![a-zA-Z])", r"\\operatorname{arg}", tex)
+    tex = _OPERATOR.sub(lambda name: name[0].replace("\\,", " "), tex)
     try:
         markup = tostring(convert_to_element(tex, display=display), encoding="unicode")
     except Exception:  # It has a dozen error classes with no common base, and lets others out.
         return None
+    if _UNKNOWN_COMMAND.search(markup):
+        return None
+    # Not every browser draws `menclose`, so the style sheet draws boxes and strokes in all.
+    markup = re.sub(r"(</?)menclose", r"\1mrow", markup)
     # Its symbols are character references, stored as text.
     return markup.replace("&amp;#x", "&#x")

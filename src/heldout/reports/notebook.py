@@ -10,7 +10,14 @@ from markupsafe import Markup
 from heldout.model.assignment import Json
 from heldout.model.text import count, printable
 from heldout.reports.sanitizing import sanitize, set_images_aside
-from heldout.reports.text import code_html, markdown_html, markdown_with_images, plain_html
+from heldout.reports.text import (
+    MAX_PLAIN,
+    code_html,
+    markdown_html,
+    markdown_with_images,
+    plain_html,
+    typed_html,
+)
 
 MAX_CELLS = 2_000
 MAX_IMAGE_BYTES = 20_000_000
@@ -38,10 +45,10 @@ def notebook_html(notebook: Json) -> Markup:
     return Markup("".join(blocks))
 
 
-def answer_html(cells: list[Json]) -> Markup:
-    """Some cells with their outputs."""
-    deadline = time.thread_time() + FORMATTING_SECONDS
-    return Markup("".join(_cell_html(cell, deadline) for cell in cells[:MAX_CELLS]))
+def answer_html(cells: list[Json], *, as_typed: bool = False) -> Markup:
+    """Some cells with their outputs. Nothing that the student typed is left out."""
+    deadline = -1 if as_typed else time.thread_time() + FORMATTING_SECONDS
+    return Markup().join(_cell_html(cell, deadline, is_whole=True) for cell in cells)
 
 
 def _role(cell: Json) -> Json:
@@ -49,21 +56,25 @@ def _role(cell: Json) -> Json:
     return role if isinstance(role, dict) else {}
 
 
-def _cell_html(cell: Json, deadline: float) -> Markup:
-    source, is_late = cell["source"], time.thread_time() > deadline
+def _cell_html(cell: Json, deadline: float, *, is_whole: bool = False) -> Markup:
+    source = cell["source"]
+    is_plain = time.thread_time() > deadline
     if cell["cell_type"] == "code":
+        is_plain = is_plain or len(source) > MAX_PLAIN
         return _CODE.format(
             cell.get("execution_count") or " ",
-            plain_html(source) if is_late else code_html(source),
+            plain_html(source, is_whole=is_whole) if is_plain else code_html(source),
             Markup("".join(_outputs(cell.get("outputs", []), deadline))),
         )
-    if is_late or cell["cell_type"] != "markdown":
-        return plain_html(source)
     attachments = cell.get("attachments", {})
     images = {name: url for name, data in attachments.items() if (url := _image_url(data))}
-    return _BLOCK.format(
-        "prose", markdown_with_images(source, images) if images else markdown_html(source)
-    )
+    if is_plain or cell["cell_type"] != "markdown":
+        html = typed_html(source, images, is_whole=is_whole)
+    elif images or is_whole:
+        html = markdown_with_images(source, images, is_whole=is_whole)
+    else:
+        html = markdown_html(source)
+    return _BLOCK.format("prose", html)
 
 
 def _outputs(outputs: list[Json], deadline: float) -> Iterator[Markup]:

@@ -1,19 +1,18 @@
 """The student's report: one HTML file that needs nothing else."""
 
-import re
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from msgspec import Struct
 
 from heldout.model.marks import Mark, Marks
 from heldout.model.results import Exercise, NotebookResult, Outcome
 from heldout.model.text import count, number, printable, rounded, shorten
 from heldout.reports.notebook import answer_html, notebook_html
-from heldout.reports.text import code_html, markdown_html
+from heldout.reports.text import code_html, markdown_html, with_code, with_math
 
 FIXES_SHOWN = 3
 
@@ -89,13 +88,9 @@ def template_environment(*packages: str) -> Environment:
     )
     environment.filters.update(number=number, counted=count, shorten=shorten, with_code=with_code)
     environment.filters.update(answer_html=answer_html, code_html=code_html)
-    environment.filters.update(markdown_html=markdown_html)
+    environment.filters.update(markdown_html=markdown_html, with_math=with_math)
+    environment.filters.update(clock="{:%Y-%m-%d %H:%M:%S %Z}".format)
     return environment
-
-
-def with_code(text: str) -> Markup:
-    """Text in which only `backticks` have a meaning."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 @cache

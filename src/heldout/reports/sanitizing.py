@@ -18,10 +18,10 @@ MAX_IMAGE_REPEATS = 4
 _TEXT_TAGS = """a abbr b blockquote br caption center code dd del details div dl dt em h1 h2 h3 h4
     h5 h6 hr i img ins kbd li mark ol p pre s small span strong sub summary sup table tbody td
     tfoot th thead tr u ul"""
-_MATH_TAGS = """math menclose mfrac mi mn mo mover mpadded mphantom mroot mrow mspace msqrt mstyle
+_MATH_TAGS = """math mfrac mi mn mo mover mpadded mphantom mroot mrow mspace msqrt mstyle
     msub msubsup msup mtable mtd mtext mtr munder munderover"""
 _MATH_ATTRIBUTES = """accent columnalign display displaystyle fence form largeop linethickness
-    lspace mathvariant maxsize minsize movablelimits rspace scriptlevel stretchy width"""
+    lspace mathvariant maxsize minsize movablelimits notation rspace scriptlevel stretchy width"""
 _TAGS = {*_TEXT_TAGS.split(), *_MATH_TAGS.split()}
 _ATTRIBUTES = {
     "a": {"href"},
@@ -41,6 +41,31 @@ _MODEST_FORMATTING_TAG = re.compile(
     + r"""(?:\s++[\w-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))?){0,8}\s*/?>""",
     re.I | re.A,
 )
+
+_NEEDS_NO_END = {"br", "hr", "img", "li", "link", "meta", "p", "source", "td", "th", "tr"}
+_ATTRIBUTE = (
+    r"""[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)|open|border|controls|allow\w+"""
+)
+_END_TAG = re.compile(r"</([a-z][\w-]*+)\s*+>", re.I | re.A)
+_OPENING = re.compile(
+    rf"<(?!!--|/[a-z][\w-]*+\s*+>)(?:([a-z][\w-]*+)((?:\s++(?:{_ATTRIBUTE}))*+)\s*+/?>)?",
+    re.I | re.A,
+)
+
+
+def ended_tags(text: str) -> set[str]:
+    return {name.lower() for name in _END_TAG.findall(text)}
+
+
+def escape_false_tags(html: str, ended: set[str]) -> str:
+    """To a parser, `k<n and n>10` and `List<int>` hold tags, and it would drop them."""
+
+    def judge(match: re.Match[str]) -> str:
+        name, attributes = (match[1] or "").lower(), match[2]
+        is_tag = name in ended or name in _NEEDS_NO_END or (name in _TAGS and attributes)
+        return match[0] if is_tag else "&lt;" + match[0][1:]
+
+    return _OPENING.sub(judge, html)
 
 
 def set_images_aside(text: str) -> tuple[str, dict[str, str]]:

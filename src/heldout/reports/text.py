@@ -1,5 +1,6 @@
 """Markdown and code as safe HTML. Text that is too long to format is shown plainly."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from html import escape
@@ -15,12 +16,16 @@ from pygments.lexers.python import PythonLexer
 
 from heldout.model.text import printable
 from heldout.reports.formulas import formula_html
-from heldout.reports.sanitizing import sanitize, set_images_aside
+from heldout.reports.sanitizing import ended_tags, escape_false_tags, sanitize, set_images_aside
 
 MAX_FORMATTED = 30_000
 MAX_FORMATTED_LINES = 1_000
 MAX_PLAIN = 50_000
 MAX_REMEMBERED = 8_000
+
+_PICTURE = Markup('<p><img alt="A picture in this text" src="{}"></p>')
+# Code, or else a formula. The dollars of "$5 or $6" enclose none.
+_CODE_OR_TEX = re.compile(r"`[^`\n]+`|(\$\$?)(?!\s)([^$\n]+)(?<!\s)\1(?!\d)")
 
 
 def _remembered(render: Callable[[str], Markup]) -> Callable[[str], Markup]:
@@ -29,11 +34,33 @@ def _remembered(render: Callable[[str], Markup]) -> Callable[[str], Markup]:
     return lambda text: recall(text) if len(text) <= MAX_REMEMBERED else render(text)
 
 
-def plain_html(text: str) -> Markup:
-    if len(text) > MAX_PLAIN:
+def plain_html(text: str, *, is_whole: bool = False) -> Markup:
+    if len(text) > MAX_PLAIN and not is_whole:
         half = MAX_PLAIN // 2
         text = f"{text[:half]}\n… {len(text) - MAX_PLAIN:,} characters left out …\n{text[-half:]}"
     return Markup(f"<pre>{escape(printable(text), quote=False)}</pre>")
+
+
+def typed_html(source: str, attachments: Mapping[str, str], *, is_whole: bool) -> Markup:
+    """Markdown as it was typed, and then its pictures."""
+    text, images = set_images_aside(source)
+    pictures = map(_PICTURE.format, [*images.values(), *attachments.values()])
+    return plain_html(text, is_whole=is_whole) + Markup().join(pictures)
+
+
+def with_code(text: str) -> Markup:
+    """Text in which only `backticks` have a meaning."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(printable(text))))
+
+
+def with_math(text: str) -> Markup:
+    """What staff write, in which $TeX$ has a meaning too."""
+    html, done = Markup(), 0
+    for match in _CODE_OR_TEX.finditer(text):
+        if match[2] and (formula := sanitize(formula_html(match[2], is_block=False), {})):
+            html += with_code(text[done : match.start()]) + formula
+            done = match.end()
+    return html + with_code(text[done:])
 
 
 @_remembered
@@ -42,15 +69,16 @@ def code_html(source: str) -> Markup:
     return Markup(f"<pre>{coloured}</pre>") if coloured else plain_html(source)
 
 
-def markdown_with_images(source: str, attachments: Mapping[str, str]) -> Markup:
+def markdown_with_images(
+    source: str, attachments: Mapping[str, str], *, is_whole: bool = False
+) -> Markup:
     """`attachments` maps names to data addresses."""
     text, images = set_images_aside(source)
-    if _is_long(text):
-        return plain_html(text)
-    parser = _parser()
+    parser, html = _parser(), None
     images |= {parser.normalizeLink(f"attachment:{key}"): url for key, url in attachments.items()}
-    html = sanitize(parser.render(printable(text)), images)
-    return plain_html(text) if html is None else html
+    if not _is_long(text):
+        html = sanitize(parser.render(printable(text), {"ended": ended_tags(text)}), images)
+    return typed_html(source, attachments, is_whole=is_whole) if html is None else html
 
 
 @_remembered
@@ -80,6 +108,11 @@ def _parser() -> MarkdownIt:
     def dollars(tex: str, options: dict[str, Any]) -> str:
         return formula_html(tex, is_block=options["display_mode"])
 
+    def raw_html(_renderer: Any, tokens: Any, index: int, _options: Any, env: Any) -> str:
+        return escape_false_tags(tokens[index].content, env["ended"])
+
     parser = MarkdownIt("commonmark", {"highlight": _colour}).enable(["table", "strikethrough"])
+    parser.add_render_rule("html_inline", raw_html)
+    parser.add_render_rule("html_block", raw_html)
     parser.use(dollarmath_plugin, allow_labels=False, double_inline=True, renderer=dollars)
     return parser.use(amsmath_plugin, renderer=lambda tex: formula_html(tex, is_block=True))
