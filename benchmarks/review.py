@@ -3,7 +3,6 @@
 The class is the graded demo class of knn_validation, copied until it is large enough.
 """
 
-import html
 import json
 import re
 import shutil
@@ -87,9 +86,10 @@ class Browser:
         return text
 
     def save(self, label: str, page: str, **values: object) -> None:
-        action = re.search(r'action="([^"]*/marks\?[^"]*)"', page)[1]
+        action = re.search(r'action="([^"]*/marks)"', page)[1]
+        question = re.search(r'name="question" value="(.*?)"', page)[1].split("/")
         seen = dict(re.findall(r'name="seen" value="(\S+) (\S+)"', page))
-        self.ask(label, html.unescape(action), {"seen": seen, **values})
+        self.ask(label, action, {"decisions": [{"question": question, "seen": seen, **values}]})
 
 
 def measure(course: Course) -> None:
@@ -129,7 +129,7 @@ def _use_every_page(browser: Browser) -> None:
         browser.save("Save one mark", browser.ask("Mark an answer", home + "mark"), score=1)
         group = browser.ask("A group", home + "groups")
         size = group.count('name="seen"')
-        browser.save(f"Save for a group of {size}", group, note=f"Comment {turn}")
+        browser.save(f"Save for a group of {size}", group, note=f"Comment {turn}", is_group=True)
 
 
 def _follow_another_program(browser: Browser, gradebook) -> None:
@@ -145,8 +145,9 @@ def _edit_a_rubric_item_that_all_have(browser: Browser, course: Course, gradeboo
     question = Question(*exercise.split("/"))
     everyone = read_status(course, gradebook, NAME).students.values()
     seen = {own.stored.handle: own.marks.mark(question).version for own in everyone}
-    item = read_rubric(gradebook, NAME, question)[0].id
-    browser.ask("", f"{home}marks?exercise={exercise}", {"seen": seen, "items": [item]})
+    item = read_rubric(gradebook, NAME, question)[0].version
+    decision = {"question": question, "seen": seen, "items": [item]}
+    browser.ask("", f"{home}marks", {"decisions": [decision]})
     for turn in range(REPEATS):
         version = read_rubric(gradebook, NAME, question)[0].version
         edit = {"version": version, "points": turn % 2, "comment": f"Wording {turn}"}

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 from bs4 import BeautifulSoup
 from msgspec.structs import replace
 from support.browsing import HOSTILE_HTML, SCRIPT
@@ -82,12 +84,15 @@ def test_an_exercise_shows_the_call_the_result_and_the_way_to_the_code():
 
 
 def test_overrides_comments_and_lateness_are_explained():
-    given = marks(
-        lateness=Lateness(2, 0.2), ex2={"manual": 7, "comment": "Close."}, why={"manual": 5}
-    )
+    due, handed_in = datetime(2027, 3, 5, tzinfo=UTC), datetime(2027, 3, 6, 9, 30, tzinfo=UTC)
+    late = Lateness(2, 0.2, due=due, handed_in=handed_in)
+    given = marks(lateness=late, ex2={"manual": 7, "comment": "Close."}, why={"manual": 5})
     report = page(given=given)
     assert text(report.select_one(".total")) == "16 / 25"
     assert "2 days late costs 20%, so 4 of your 20 points" in text(report.header)
+    assert "2027-03-05 00:00:00 UTC, and handed in at 2027-03-06 09:30:00 UTC" in text(
+        report.header
+    )
     exercise = text(report.select_one("#exercise-2"))
     assert "Your mark is 7; the checks alone gave 2" in exercise
     assert "Close." in exercise

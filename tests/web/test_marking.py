@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.reviewed_course import NAME
 
-from heldout.course.marking import Conflict, Decision, Marking, Wording
+from heldout.course.marking import Conflict, Decision, Marking, Wording, save_marks
 from heldout.course.status import read_status
 from heldout.gradebook.history import read_history
 from heldout.model.errors import HeldoutError
@@ -30,7 +30,9 @@ class Desk(Marking):
 
     def give(self, seen="student-01", items=(), **decision):
         seen = self.see(seen) if isinstance(seen, str) else seen
-        return self.save(seen, Decision(frozenset(item.id for item in items), **decision), "ta-1")
+        made = Decision(self.question, seen, frozenset(item.version for item in items), **decision)
+        decided = save_marks(self.course, self.book, NAME, [made], "ta-1")
+        return [one.marks.student for one in decided if one.new != one.old]
 
 
 @pytest.fixture
@@ -76,6 +78,34 @@ def test_an_override_and_its_comment_can_be_taken_back(gradebook, mean):
     assert mean.own("student-02").marks == before
 
 
+@pytest.mark.parametrize(("note", "kept"), [("Near.", ""), ("Not so near.", "Not so near.")])
+def test_credit_that_is_taken_back_takes_its_comment_along(mean, note, kept):
+    mean.give("student-02", score=2, note="Near.")
+    mean.give("student-02", note=note)
+    assert mean.state("student-02") == (None, kept)
+
+
+def test_an_item_is_not_given_at_a_price_that_was_not_shown(why, rubric):
+    why.edit_item(rubric[0].version, Wording(1, rubric[0].comment), "ta-2")
+    with pytest.raises(HeldoutError, match="changed or removed a rubric item"):
+        why.give(items=rubric[:1])
+    assert why.state() == (None, "")
+
+
+def test_editing_an_item_of_the_open_answer_is_no_conflict(why, rubric):
+    why.give(items=rubric[:1])
+    seen = why.see("student-01")
+    why.edit_item(rubric[0].version, Wording(2, "Sees it."), "ta-1")
+    why.give(seen, items=why.rubric())
+    assert why.mark().manual == 3
+
+
+def test_the_same_item_is_not_added_twice(why, rubric):
+    for _ in range(2):
+        why.add_item(Wording(2, "Extra. "))
+    assert [item.comment for item in why.rubric()[2:]] == ["Extra."]
+
+
 def test_nbgrader_can_remove_a_submission_with_a_comment_on_a_test(gradebook, mean):
     mean.give("student-02", note="Near.")
     gradebook.remove_submission(NAME, "student-02")
@@ -94,7 +124,7 @@ def test_a_change_in_formgrader_is_a_conflict_and_a_group_is_saved_whole(gradebo
     in_formgrader(gradebook, "student-02", score=1)
     with pytest.raises(Conflict) as conflict:
         why.give(seen, score=3)
-    assert [marks.student for marks, _ in conflict.value.now.values()] == ["student-02"]
+    assert [one.marks.student for one in conflict.value.refused] == ["student-02"]
     assert why.mark().manual is None
 
     why.give("student-02", score=3)

@@ -65,7 +65,8 @@ class Policy(Struct, frozen=True):
         days = max(0, (counted - self.deadline()) // DAY - 1)
         while counted > self.deadline(days):
             days += 1
-        return Lateness(days=days, share=min(1, days * self.percent_per_day / 100))
+        share = min(1, days * self.percent_per_day / 100)
+        return Lateness(days, share, handed_in=handed_in.astimezone(self.due.tzinfo))
 
 
 def read_policy(config: Config, name: str) -> Policy:

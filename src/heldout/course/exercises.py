@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from statistics import fmean
@@ -34,6 +35,20 @@ class FailureGroup(Struct, frozen=True):
     key: str
     answers: list[Answer]
 
+    @property
+    def dealt_with(self) -> int:
+        marks = (answer.mark for answer in self.answers if not answer.mark.needs_person)
+        return sum(mark.manual is not None or bool(mark.comment) for mark in marks)
+
+    def usual(self, given: Mapping[str, tuple[float | None, str]]) -> tuple[float | None, str]:
+        """The commonest override and comment. One that was not `given` to a group is private."""
+        untouched = None, ""
+        states = Counter[tuple[float | None, str]]({untouched: 0})
+        for answer in self.answers:
+            state = answer.mark.manual, answer.mark.comment
+            states[state] += state in (untouched, given.get(answer.marks.student))
+        return max(states, key=states.__getitem__)
+
 
 @dataclass
 class ExerciseStatus:
@@ -49,18 +64,22 @@ class ExerciseStatus:
         return [answer for answer in self.answers if answer.mark.needs_person]
 
     @cached_property
-    def scores(self) -> list[float]:
+    def scored(self) -> list[Answer]:
         """None while any is open, since the blank answers would then stand for the class."""
-        marks = (answer.mark for answer in self.answers if not answer.marks.outdated)
-        return [] if self.waiting else [mark.score or 0 for mark in marks]
+        return [] if self.waiting else [one for one in self.answers if not one.marks.outdated]
+
+    @cached_property
+    def with_full_marks(self) -> list[Answer]:
+        return [answer for answer in self.scored if (answer.mark.score or 0) >= self.points]
+
+    @cached_property
+    def mean(self) -> float | None:
+        return fmean(answer.mark.score or 0 for answer in self.scored) if self.scored else None
 
     @property
-    def mean(self) -> float:
-        return fmean(self.scores)
-
-    @property
-    def share_with_full_marks(self) -> float:
-        return fmean(score >= self.points for score in self.scores)
+    def share(self) -> float | None:
+        """Of its points, that the class earned."""
+        return None if self.mean is None else self.mean / (self.points or 1)
 
     @cached_property
     def groups(self) -> list[FailureGroup]:
@@ -72,9 +91,13 @@ class ExerciseStatus:
         groups = (FailureGroup(digest(way)[:12], answers) for way, answers in ways.items())
         return sorted(groups, key=lambda group: -len(group.answers))
 
-    @property
-    def hints(self) -> Counter[Hint]:
-        return Counter(hint for answer in self.answers for hint in answer.exercise.hints)
+    @cached_property
+    def mistakes(self) -> dict[Hint, list[Answer]]:
+        found: dict[Hint, list[Answer]] = {}
+        for answer in self.answers:
+            for hint in answer.exercise.hints:
+                found.setdefault(hint, []).append(answer)
+        return found
 
 
 def by_exercise(status: ClassStatus) -> dict[Question, ExerciseStatus]:

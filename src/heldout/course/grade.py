@@ -18,6 +18,7 @@ from heldout.course.status import ClassStatus, StudentStatus, is_new_work, read_
 from heldout.gradebook import marks as stored_marks
 from heldout.gradebook.cells import align_cells, count_retired
 from heldout.gradebook.database import Gradebook
+from heldout.gradebook.history import REGRADE, read_regrades, write_notice
 from heldout.grading.environment import library_versions
 from heldout.model.assignment import Assignment, Submission
 from heldout.model.errors import HeldoutError, UsageError
@@ -186,8 +187,14 @@ def store_result(
             stored_marks.add_submission(book, name, student, notebooks)
             known = stored_marks.read_marks(book, name, student)
         stored = known[student]
-        marks = stored.marks.regraded(result, is_new_work=is_new_work(stored, attempt))
-        marks = replace(marks, lateness=status.deadlines.lateness(student, attempt))
+        is_new = is_new_work(stored, attempt)
+        if stored.record and (change := stored.marks.change_from(result, is_new_work=is_new)):
+            write_notice(book, name, student, REGRADE, change)
+        marks = replace(
+            stored.marks.regraded(result, is_new_work=is_new),
+            lateness=status.deadlines.lateness(student, attempt),
+            regrades=tuple(read_regrades(book, name, student)[student]),
+        )
         stored_marks.write_marks(book, [(stored, marks)])
         stored_marks.write_result(book, stored, result, record)
         stored_marks.write_timestamp(book, stored, time)

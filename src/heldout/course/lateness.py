@@ -56,9 +56,10 @@ class Deadlines(Struct, frozen=True):
             problem = f"{self.timestamp_file(student)}: {error}."
             is_due = self.policy.due is not None
             return Lateness(unknown=is_due, problem=problem if self.policy.penalises else "")
-        if handed_in is None:
-            return Lateness(unknown=student in self.receipts and bool(self.receipts[student].late))
-        return own.lateness(handed_in)
+        is_said_late = student in self.receipts and bool(self.receipts[student].late)
+        late = own.lateness(handed_in) if handed_in else Lateness(unknown=is_said_late)
+        is_extended = own.due is not None and own.deadline() > self.policy.deadline()
+        return replace(late, due=own.due, extended_from=self.policy.due if is_extended else None)
 
 
 def read_deadlines(course: Course, book: Gradebook, name: str) -> Deadlines:

@@ -1,7 +1,7 @@
 """Changing marks by hand. Each change names the version that it saw, and is whole or refused."""
 
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -10,11 +10,11 @@ from msgspec.structs import asdict, replace
 
 from heldout.course.assignment import RUBRICS_FILE
 from heldout.course.settings import Course
-from heldout.course.status import StudentStatus, read_status
+from heldout.course.status import read_status
 from heldout.gradebook import rubrics
 from heldout.gradebook.database import Gradebook
-from heldout.gradebook.history import write_history
-from heldout.gradebook.marks import read_cells, student_with, write_marks
+from heldout.gradebook.history import GROUP, RUBRIC_EDIT, write_history
+from heldout.gradebook.marks import StoredMarks, read_cells, student_with, write_marks
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import Mark, Marks, Question, RubricItem
 from heldout.model.text import number, printable
@@ -23,12 +23,25 @@ MAX_ITEM_COMMENT = 1_000
 
 
 class Decision(Struct, frozen=True):
-    """What a person decided."""
+    """What a person decided on one question, for one student or a group."""
 
-    items: frozenset[int] = frozenset()
+    question: Question
+    # The version of the mark that they saw, for each handle.
+    seen: dict[str, str]
+    # The versions of the rubric items that they ticked.
+    items: frozenset[str] = frozenset()
     # None leaves the score to the items, or with no items to the autograder.
     score: float | None = None
     note: str = ""
+    is_group: bool = False
+
+
+class MarkChange(Struct, frozen=True):
+    stored: StoredMarks
+    # All of the student's, before the change.
+    marks: Marks
+    old: Mark
+    new: Mark
 
 
 class Wording(Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,16 +66,68 @@ class Wording(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Conflict(HeldoutError):
-    """Marks changed after the page was loaded. `now` has them by handle, with their students'."""
+    """Marks changed after the page was loaded. The `old` of each is what it is now."""
 
-    def __init__(self, now: dict[str, tuple[Marks, Mark]]) -> None:
+    def __init__(self, refused: list[MarkChange]) -> None:
         super().__init__("Someone else changed this mark after you opened it.")
-        self.now = now
+        self.refused = refused
+
+
+def save_marks(
+    course: Course, book: Gradebook, name: str, decisions: Sequence[Decision], who: str
+) -> list[MarkChange]:
+    """Gives every mark that was decided on, also where it stays as it was."""
+    handles = {handle for decision in decisions for handle in decision.seen}
+    with book.transaction():
+        only = student_with(book, *handles) if len(handles) == 1 else None
+        students = read_status(course, book, name, only).students.values()
+        known = {own.stored.handle: (own.stored, own.marks) for own in students if own.stored}
+        changes, refused = [], []
+        for decision in decisions:
+            items = _ticked(rubrics.read_rubric(book, name, decision.question), decision)
+            for handle, version in decision.seen.items():
+                old = known[handle][1].mark(decision.question) if handle in known else None
+                if not (old and version.startswith(f"{old.answer[:16]}.")):
+                    raise HeldoutError(
+                        "The answer has changed since you opened it. Reload the page."
+                    )
+                new = old.marked(items, decision.score, decision.note)
+                changes.append(MarkChange(*known[handle], old, new))
+                if new != old and version != old.version:
+                    refused.append(changes[-1])
+        if refused:
+            raise Conflict(refused)
+        _write(book, name, changes, who, GROUP if any(one.is_group for one in decisions) else "")
+        return changes
+
+
+def _ticked(rubric: list[RubricItem], decision: Decision) -> list[RubricItem]:
+    if not decision.seen:
+        raise HeldoutError("Choose at least one student.")
+    items = [item for item in rubric if item.version in decision.items]
+    if len(items) < len(decision.items):
+        raise HeldoutError(
+            "Someone has changed or removed a rubric item that you ticked. Reload the page to see "
+            "it: your ticks are kept."
+        )
+    return items
+
+
+def _write(book: Gradebook, name: str, changes: list[MarkChange], who: str, how: str) -> list[str]:
+    """Gives the students whose marks are now different."""
+    changes = [change for change in changes if change.new != change.old]
+    after: dict[str, tuple[StoredMarks, Marks]] = {}
+    for change in changes:
+        stored, marks = after.get(change.marks.student, (change.stored, change.marks))
+        after[marks.student] = stored, marks.with_mark(change.new)
+    write_marks(book, after.values())
+    write_history(book, name, [(one.marks.student, one.old, one.new) for one in changes], who, how)
+    return list(after)
 
 
 @dataclass
 class Marking:
-    """One question of an assignment, across the class. A change gives the students it reached."""
+    """The rubric of one question of an assignment."""
 
     course: Course
     book: Gradebook
@@ -72,47 +137,27 @@ class Marking:
     def rubric(self) -> list[RubricItem]:
         return rubrics.read_rubric(self.book, self.name, self.question)
 
-    def save(self, seen: Mapping[str, str], decision: Decision, who: str) -> list[str]:
-        """Marks the submissions of `seen`, which has a version for each handle."""
-        with self.book.transaction():
-            items = [item for item in self.rubric() if item.id in decision.items]
-            if len(items) < len(decision.items):
-                raise HeldoutError(
-                    "Someone has removed one of these rubric items. Reload the page."
-                )
-            answers = {
-                own.stored.handle: (own, old) for own, old in self._answers(seen) if own.stored
-            }
-            changes, conflicts = [], {}
-            for handle, version in seen.items():
-                own, old = answers.get(handle, (None, None))
-                if not (own and old and version.startswith(f"{old.answer[:16]}.")):
-                    raise HeldoutError(
-                        "The answer has changed since you opened it. Reload the page."
-                    )
-                if (new := old.marked(items, decision.score, decision.note)) != old:
-                    changes.append((own, old, new))
-                    if version != old.version:
-                        conflicts[handle] = own.marks, old
-            if conflicts:
-                raise Conflict(conflicts)
-            return self._write(changes, who, "group" if len(seen) > 1 else "")
-
     def add_item(self, wording: Wording) -> None:
+        """One that is there already is not added again."""
         with self.book.transaction():
-            wording = wording.checked(self._points())
-            rubrics.add_item(self.book, self.name, self.question, wording.points, wording.comment)
+            new = wording.checked(self._points())
+            if new not in (Wording(item.points, item.comment) for item in self.rubric()):
+                rubrics.add_item(self.book, self.name, self.question, new.points, new.comment)
 
     def edit_item(self, version: str, wording: Wording | None, who: str) -> list[str]:
-        """Rewords or removes the item of that version, for all who have it."""
+        """Rewords or removes the item of that version, for all who have it. Gives those."""
         with self.book.transaction():
             item = next((item for item in self.rubric() if item.version == version), None)
             if item is None:
                 raise HeldoutError("Someone else has changed this rubric item. Reload the page.")
             new = replace(item, **asdict(wording.checked(self._points()))) if wording else None
-            changes = [(own, old, old.with_item_changed(item, new)) for own, old in self._answers()]
+            changes = [
+                MarkChange(own.stored, own.marks, old, old.with_item_changed(item, new))
+                for own in read_status(self.course, self.book, self.name).students.values()
+                if own.stored and (old := own.marks.mark(self.question))
+            ]
             rubrics.change_item(self.book, item, new)
-            return self._write([c for c in changes if c[1] != c[2]], who, "rubric edit")
+            return _write(self.book, self.name, changes, who, RUBRIC_EDIT)
 
     def start_rubric(self, points: dict[str, float]) -> None:
         """Copies in the instructor's, unless the question has had items before."""
@@ -124,26 +169,11 @@ class Marking:
                     for item in items:
                         self.add_item(item)
 
-    def _answers(self, handles: Collection[str] = ()) -> list[tuple[StudentStatus, Mark]]:
-        """Everyone's, or to save time just the one with that handle."""
-        only = student_with(self.book, *handles) if len(handles) == 1 else None
-        students = read_status(self.course, self.book, self.name, only).students.values()
-        return [(own, mark) for own in students if (mark := own.marks.mark(self.question))]
-
     def _points(self) -> float:
         for cell in read_cells(self.book, self.name):
             if (cell.notebook, cell.grade_id) == self.question and cell.points is not None:
                 return float(cell.points)
         raise HeldoutError("This question is no longer in the gradebook. Reload the page.")
-
-    def _write(
-        self, changes: list[tuple[StudentStatus, Mark, Mark]], who: str, how: str
-    ) -> list[str]:
-        marks = [(own.stored, own.marks.with_mark(new)) for own, _, new in changes if own.stored]
-        write_marks(self.book, marks)
-        events = [(own.marks.student, old, new) for own, old, new in changes]
-        write_history(self.book, self.name, events, who, how)
-        return [student for student, _, _ in events]
 
 
 def starting_rubrics(

@@ -19,6 +19,7 @@ from heldout.course.lateness import Deadlines, read_deadlines
 from heldout.course.results import read_results_folder
 from heldout.course.settings import Course
 from heldout.gradebook.database import Gradebook
+from heldout.gradebook.history import read_regrades
 from heldout.gradebook.marks import (
     Record,
     StoredMarks,
@@ -97,9 +98,16 @@ class ClassStatus:
     def outdated(self) -> list[str]:
         return [student for student, own in self.students.items() if own.marks.outdated]
 
+    @cached_property
+    def comparable(self) -> list[Marks]:
+        """On the questions that have a score for everyone, so that no open answer counts as 0."""
+        scored = self.scored
+        unmarked = {mark.question for marks in scored for mark in marks.marks if mark.score is None}
+        return [marks.without(unmarked) for marks in scored] if unmarked else scored
+
     @property
     def median(self) -> float:
-        return median(marks.so_far for marks in self.scored)
+        return median(marks.so_far for marks in self.comparable)
 
     @cached_property
     def tenths(self) -> list[int]:
@@ -165,7 +173,7 @@ def read_status(
         _migrate_from_format_1(course, book, name, source)
     basis = digest(source, software or read_software(book, name) or "")
     stored, deadlines = read_marks(book, name, only), read_deadlines(course, book, name)
-    people = known_people(course, book, only)
+    people, regrades = known_people(course, book, only), read_regrades(book, name, only)
     has_graders = any((course.graders / name).rglob("*.py"))
 
     def status(student: str) -> StudentStatus:
@@ -182,6 +190,7 @@ def read_status(
             marks,
             outdated=_outdated(own, attempt, result, basis, has_graders),
             lateness=deadlines.lateness(student, attempt),
+            regrades=tuple(regrades[student]),
         )
         return StudentStatus(marks, person, own, attempt, result)
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from heldout.gradebook.database import Gradebook
+from heldout.gradebook.history import EXTENDED, write_notice
 from heldout.gradebook.tables import (
     ASSIGNMENT,
     COLLECTED,
@@ -18,6 +19,7 @@ from heldout.gradebook.tables import (
     SUBMISSION,
 )
 from heldout.model.people import EMAIL, ID, Key, Person
+from heldout.model.text import count
 
 
 class Receipt(Struct, frozen=True):
@@ -92,6 +94,11 @@ def read_extensions(book: Gradebook, name: str) -> dict[str, float]:
 
 
 def write_extension(book: Gradebook, name: str, student: str, days: float) -> None:
+    if days != read_extensions(book, name).get(student, 0):
+        given = f"An extension of {count(days, 'day')} was granted."
+        write_notice(
+            book, name, student, EXTENDED, given if days else "The extension was taken back."
+        )
     book.put(EXTENSION, [{"assignment": name, "student": student, "days": days}])
     write_granted(book, name, student, None)
 

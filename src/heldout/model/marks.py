@@ -1,6 +1,7 @@
 """Marks, and the rules that say what they come to. Every page, report and export asks here."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -96,8 +97,9 @@ class Mark(Struct, frozen=True):
 
     @property
     def version(self) -> str:
-        """Changes with anything that a person saw when they decided on it."""
-        seen = self.points, self.auto, self.manual, self.comment, self.items, self.flag
+        """Changes with anything that a person saw, but for the items, which have their own."""
+        ticks = [item.id for item in self.items]
+        seen = self.points, self.auto, self.typed_score, self.note, ticks, self.flag
         return f"{self.answer[:16]}.{digest(seen)[:16]}"
 
     def marked(self, items: Iterable[RubricItem], typed: float | None, note: str) -> "Mark":
@@ -106,8 +108,13 @@ class Mark(Struct, frozen=True):
         if len(note) > MAX_NOTE:
             raise HeldoutError(f"A comment holds at most {MAX_NOTE:,} characters.")
         if typed is not None and not 0 <= typed <= self.points:
-            raise HeldoutError(f"The score must be from 0 to {number(self.points)}, not {typed:g}.")
+            limits = f"from 0 to {number(self.points)}"
+            raise HeldoutError(f"The score for {self.grade_id} must be {limits}, not {typed:g}.")
         mark = self._scored(tuple(items), typed)
+        is_taken_back = self.auto is not None and self.manual is not None and mark.manual is None
+        if is_taken_back and note == self.note.strip():
+            # It explained the credit that is now gone.
+            note = ""
         lines = [*(item.line for item in mark.items), note]
         return replace(mark, comment="\n".join(filter(None, lines)), flag="")
 
@@ -166,6 +173,10 @@ class Lateness(Struct, frozen=True):
     unknown: bool = False
     # Why the penalty cannot be worked out. For staff only.
     problem: str = ""
+    # The student's own deadline, and the course's where that is earlier.
+    due: datetime | None = None
+    extended_from: datetime | None = None
+    handed_in: datetime | None = None
 
 
 class State(StrEnum):
@@ -192,6 +203,8 @@ class Marks(Struct, frozen=True):
     # Why these are not the marks of today's work under today's graders, fit for the student.
     outdated: str = ""
     is_missing: bool = False
+    # When it was graded again, and what that changed, fit for the student.
+    regrades: tuple[tuple[str, str], ...] = ()
 
     def mark(self, question: Question) -> Mark | None:
         return next((mark for mark in self.marks if mark.question == question), None)
@@ -199,6 +212,21 @@ class Marks(Struct, frozen=True):
     def with_mark(self, new: Mark) -> "Marks":
         marks = (new if mark.question == new.question else mark for mark in self.marks)
         return replace(self, marks=tuple(marks))
+
+    def without(self, questions: Collection[Question]) -> "Marks":
+        return replace(self, marks=tuple(m for m in self.marks if m.question not in questions))
+
+    def change_from(self, result: Result, *, is_new_work: bool) -> str:
+        """What a regrade with that result changes, fit for the student, or ""."""
+        before = {mark.question: mark.last_auto for mark in self.marks}
+        changes = ["The work was handed in again."] if is_new_work else []
+        for notebook in result.notebooks:
+            for exercise in notebook.exercises:
+                old, new = before.get(Question(notebook.name, exercise.grade_id)), exercise.score
+                if old is not None and new is not None and old != new:
+                    change = f"went from {number(old)} to {number(new)}"
+                    changes.append(f"The automatic score for “{exercise.title}” {change}.")
+        return " ".join(changes)
 
     def regraded(self, result: Result, *, is_new_work: bool) -> "Marks":
         exercises = {

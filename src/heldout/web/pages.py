@@ -1,20 +1,26 @@
 """The pages: what each is given to show."""
 
 from collections import Counter
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import TypeVar
 
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from heldout.course.exercises import question_cells
+from heldout.course.exercises import Answer, ExerciseStatus, question_cells
 from heldout.course.feedback import feedback_files
+from heldout.course.listings import TENTHS, class_listings, exercise_listings
 from heldout.course.results import read_result
-from heldout.course.status import StudentStatus
-from heldout.gradebook.history import read_history
+from heldout.course.status import StudentStatus, read_status
+from heldout.gradebook.history import RUBRIC_EDIT, read_group_marks, read_history, read_marked_by
+from heldout.gradebook.marks import student_with
 from heldout.model.errors import HeldoutError
 from heldout.web.site import Visit
 
+Sortable = TypeVar("Sortable")
+
 CODE_SAMPLES = 5
-MISTAKES_SHOWN = 6
 
 
 def assignments(visit: Visit) -> Response:
@@ -27,39 +33,63 @@ def assignments(visit: Visit) -> Response:
 
 def overview(visit: Visit) -> Response:
     exercises = list(visit.exercises.values())
-    mistakes = [(n, hint, one) for one in exercises for hint, n in one.hints.items()]
-    mistakes.sort(key=lambda mistake: -mistake[0])
-    return visit.render_class("overview", exercises=exercises, mistakes=mistakes[:MISTAKES_SHOWN])
+    mistakes = [(len(who), hint, one) for one in exercises for hint, who in one.mistakes.items()]
+    listings = class_listings(visit.status, exercises)
+    return visit.render_class(
+        "overview",
+        exercises=_sorted(visit, exercises, "share"),
+        mistakes=sorted(mistakes, key=lambda mistake: -mistake[0]),
+        listings=listings,
+        bars={label: len(listings[label]) for label in TENTHS},
+    )
 
 
 def students(visit: Visit) -> Response:
-    shown = visit.query.get("show", "")
-    return visit.render_class("students", shown=shown if shown in visit.status.concerns else "")
+    shown = visit.query.get("show", "All")
+    _, exercise = visit.choose(manual=None)
+    if exercise:
+        listings = exercise_listings(exercise)
+    else:
+        listings = class_listings(visit.status, visit.exercises.values())
+    rows = _sorted(visit, listings.get(shown, []), "score")
+    return visit.render_class("students", shown=shown, exercise=exercise, rows=rows)
+
+
+def _sorted(visit: Visit, rows: Iterable[Sortable], by: str) -> list[Sortable]:
+    """As the address asks. What has no score comes last either way."""
+    sign = {"lowest": 1, "highest": -1}.get(visit.query.get("sort", ""))
+    if sign is None:
+        return list(rows)
+    score = attrgetter(by)
+    return sorted(rows, key=lambda row: (score(row) is None, sign * (score(row) or 0)))
 
 
 def mark(visit: Visit) -> Response:
+    """An answer is only ever shown at its own address, so Back and reload cannot swap it."""
     site, course = visit.site, visit.site.sweeper.course
     written, exercise = visit.choose(manual=True)
+    exercise = exercise or min(written, key=lambda one: not one.waiting, default=None)
     if exercise is None:
-        for one in sorted(written, key=lambda one: not one.waiting):
-            return RedirectResponse(site.link(visit.name, "mark", one.question), 303)
         return visit.render_class("mark", exercises=visit.exercises, exercise=None)
 
-    answers = exercise.answers
-    places = {answer.handle: index for index, answer in enumerate(answers)}
-    if handle := visit.query.get("answer"):
-        if handle not in places:
-            raise HTTPException(404, "There is no such answer to this question.")
-        waiting = [answers[places[handle]]]
-    else:
-        start = places.get(visit.query.get("after", ""), -1) + 1
-        waiting = [one for one in answers[start:] + answers[:start] if one.mark.needs_person]
-    cells = []
-    if answer := site.unclaimed(visit.who, waiting):
+    answers, handle = exercise.answers, visit.query.get("answer")
+    answer = next((one for one in answers if one.handle == handle), None)
+    if handle and not (answer and visit.question):
+        raise HTTPException(404, "There is no such answer to this question.")
+    if answer:
         site.claim(visit.who, answer)
+    elif following := _next_to_mark(visit, exercise):
+        site.claim(visit.who, following)
+        address = site.link(visit.name, "mark", exercise.question, answer=following.handle)
+        return RedirectResponse(address, 303)
+
+    cells, events = [], []
+    if answer:
         result = read_result(course, visit.name, answer.marks.student)
         notebook = result and result.notebook(exercise.question.notebook)
         cells = notebook.answer(answer.exercise) if notebook else []
+        history = read_history(visit.book, answer.marks)
+        events = [e for e in history if e.question == exercise.question and e.how != RUBRIC_EDIT]
 
     marking, problems, asked = visit.marking(exercise.question), [], None
     try:
@@ -77,33 +107,60 @@ def mark(visit: Visit) -> Response:
         asked=asked,
         problems=problems,
         answer=answer,
-        index=answer and places[answer.handle],
+        index=answer and answers.index(answer),
+        events=events,
+        others=answer and site.others_at(visit.who, answer),
+        own_last=_own_last(visit, exercise, answer),
         cells=cells,
         rubric=marking.rubric(),
         uses=Counter(item.id for one in answers for item in one.mark.items),
     )
 
 
+def _next_to_mark(visit: Visit, exercise: ExerciseStatus) -> Answer | None:
+    """One that nobody else has open comes first, so that two people do not mark the same."""
+    after = visit.query.get("after", "")
+    return min(
+        exercise.waiting,
+        key=lambda one: (bool(visit.site.others_at(visit.who, one)), one.handle <= after),
+        default=None,
+    )
+
+
+def _own_last(visit: Visit, exercise: ExerciseStatus, shown: Answer | None) -> Answer | None:
+    """The answer that this person marked last, or from one of theirs the one before it."""
+    answers = {answer.marks.student: answer for answer in exercise.answers}
+    students = read_marked_by(visit.book, visit.name, exercise.question, visit.who)
+    if shown and shown.marks.student in students:
+        at = students.index(shown.marks.student)
+        students = students[at + 1 :] + students[:at]
+    return next((answers[student] for student in students if student in answers), None)
+
+
 def groups(visit: Visit) -> Response:
     tested, exercise = visit.choose(manual=False)
     exercise = exercise or next((one for one in tested if one.groups), None)
-    found = exercise.groups if exercise else []
-    # A regrade can dissolve a group.
-    group = min(found, key=lambda one: one.key != visit.query.get("group"), default=None)
+    found, key = exercise.groups if exercise else [], visit.query.get("group")
+    if exercise and found and not key:
+        address = visit.site.link(visit.name, "groups", exercise.question, group=found[0].key)
+        return RedirectResponse(address, 303)
+    group = next((one for one in found if one.key == key), None)
+    if key and not (group and visit.question):
+        raise HTTPException(404, "There is no such group. A regrade may have dissolved it.")
     answers = group.answers if group else []
-    states = Counter((one.mark.manual, one.mark.comment) for one in answers)
+    given = read_group_marks(visit.book, visit.name, exercise.question) if exercise else {}
     return visit.render_class(
         "groups",
         exercises=tested,
         exercise=exercise,
         group=group,
-        usual=max(states, key=states.__getitem__, default=(None, "")),
+        usual=group and group.usual(given),
         samples=Counter(one.exercise.answer for one in answers).most_common(CODE_SAMPLES),
     )
 
 
 def student(visit: Visit) -> Response:
-    own = _student(visit)
+    own = _student(visit, visit.status.students.values())
     titles = {question: one.title for question, one in visit.exercises.items()}
     marks = {**dict.fromkeys(titles), **{mark.question: mark for mark in own.marks.marks}}
     return visit.render_class(
@@ -116,15 +173,18 @@ def student(visit: Visit) -> Response:
 
 
 def report(visit: Visit) -> Response:
-    own = _student(visit)
-    reports = feedback_files(visit.site.sweeper.course, own) if own.result else {}
+    course = visit.site.sweeper.course
+    only = student_with(visit.book, visit.request.path_params["handle"])
+    found = read_status(course, visit.book, visit.name, only).students if only else {}
+    own = _student(visit, found.values())
+    reports = feedback_files(course, own) if own.result else {}
     html = reports.get(f"{visit.query.get('notebook')}.html", "No report yet: run heldout grade.")
     policy = "sandbox allow-same-origin; frame-ancestors 'self'"
     return HTMLResponse(html, headers={"Content-Security-Policy": policy})
 
 
-def _student(visit: Visit) -> StudentStatus:
-    for own in visit.status.students.values():
+def _student(visit: Visit, among: Iterable[StudentStatus]) -> StudentStatus:
+    for own in among:
         if own.stored and own.stored.handle == visit.request.path_params["handle"]:
             return own
     raise HTTPException(404, "This assignment has no such submission.")

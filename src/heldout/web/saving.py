@@ -6,19 +6,18 @@ from urllib.parse import quote
 from msgspec import Meta, Struct
 from starlette.responses import JSONResponse, Response
 
-from heldout.course.marking import Conflict, Decision, Wording
-from heldout.gradebook.history import read_history
+from heldout.course.marking import Conflict, Decision, MarkChange, Wording, save_marks
+from heldout.gradebook.history import REGRADE, read_history
 from heldout.model.errors import HeldoutError
-from heldout.model.marks import Mark, Marks
+from heldout.model.marks import Mark
 from heldout.model.text import count, number, printable, shorten
 from heldout.web.site import NAMES_COOKIE, WHO_COOKIE, Visit
 
 YEAR_SECONDS = 365 * 24 * 3600
 
 
-class MarksForm(Decision, frozen=True, kw_only=True):
-    # The version that the page showed, for each handle.
-    seen: dict[str, str]
+class MarksForm(Struct):
+    decisions: list[Decision]
 
 
 class RubricForm(Struct):
@@ -35,19 +34,28 @@ class PreferencesForm(Struct):
 
 
 def marks(visit: Visit, form: MarksForm) -> Response:
-    if not form.seen:
-        raise HeldoutError("Choose at least one student.")
+    sweeper = visit.site.sweeper
     try:
-        changed = visit.marking(visit.question).save(form.seen, form, _signed(visit))
+        decided = save_marks(sweeper.course, visit.book, visit.name, form.decisions, _signed(visit))
     except Conflict as conflict:
-        versions = {handle: mark.version for handle, (_, mark) in conflict.now.items()}
-        message = _explain(visit, *next(iter(conflict.now.values())))
-        if len(form.seen) > 1:
-            message = f"{count(len(versions), 'mark')} of this group changed. The first: {message}"
-        return JSONResponse({"message": message, "seen": versions}, 409)
-    visit.site.sweeper.add(visit.name, changed)
-    message = f"Saved {count(len(changed), 'mark')}" if changed else "Nothing changed"
-    return JSONResponse({"message": message})
+        refused = conflict.refused
+        now = [("/".join(one.old.question), one.stored.handle, one.old.version) for one in refused]
+        message = _explain(visit, refused[0])
+        if len(refused) > 1:
+            message = f"{len(refused)} of these marks have changed. The first: {message}"
+        return JSONResponse({"message": message, "conflicts": now}, 409)
+    changed = [one for one in decided if one.new != one.old]
+    sweeper.add(visit.name, [one.marks.student for one in changed])
+    scored = [one.new for one in changed if one.new.score is not None]
+    if len(scored) == 1:
+        message = f"Saved {_score(scored[0])}."
+    elif scored:
+        message = f"Saved {len(scored)} marks."
+    else:
+        message = "Saved." if changed else "Nothing changed."
+    if left := sum(one.new.score is None for one in decided):
+        message += f" Still no score for {count(left, 'answer')}."
+    return JSONResponse({"message": message, "stay": bool(left)})
 
 
 def rubric(visit: Visit, form: RubricForm) -> Response:
@@ -76,10 +84,16 @@ def _signed(visit: Visit) -> str:
     return visit.who
 
 
-def _explain(visit: Visit, marks: Marks, mark: Mark) -> str:
-    events = (one for one in read_history(visit.book, marks) if one.question == mark.question)
-    last = None if mark.flag else next(events, None)
-    author = (last.who or "Formgrader or another tool") if last else "A regrade"
-    state = "not marked" if mark.score is None else f"{number(mark.score)} / {number(mark.points)}"
+def _score(mark: Mark) -> str:
+    return "not marked" if mark.score is None else f"{number(mark.score)} / {number(mark.points)}"
+
+
+def _explain(visit: Visit, refused: MarkChange) -> str:
+    mark, history = refused.old, read_history(visit.book, refused.marks)
+    events = (one for one in history if one.question == mark.question or one.how == REGRADE)
+    last = next(events, None)
+    is_regrade = mark.flag or last is None or last.how == REGRADE
+    author = "A regrade" if is_regrade else (last and last.who) or "Formgrader or another tool"
     comment = f"\n\n{shorten(mark.comment, 500)}" if mark.comment else ""
-    return f"{author} changed this mark after you opened it. It is now {state}.{comment}"
+    change = f"changed the mark for {mark.grade_id} after you opened it"
+    return f"{author} {change}. It is now {_score(mark)}.{comment}"

@@ -1,9 +1,7 @@
 """What the pages share while the server runs."""
 
-import operator
 import re
 import time
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
@@ -34,25 +32,25 @@ class Site:
         self._claims: dict[str, tuple[object, float]] = {}
         self.templates = template_environment("heldout.web", "heldout.reports")
         self.templates.globals.update(link=self.link, prefix=prefix, write_key=keys.write)
-        self.templates.tests.update(holds=operator.contains)
         self.templates.filters.update(without_markers=lambda source: _MARKER.sub("", source))
 
     def link(
         self, name: str, page: str = "", question: Question | None = None, **query: str
     ) -> str:
         """The address of a page about an assignment, or about one of its questions."""
-        query = {"exercise": "/".join(question), **query} if question else query
+        query = {"exercise": "/".join(question or ()), **query}
+        query = {key: value for key, value in query.items() if value}
         path = f"{self.prefix}/assignments/{quote(name, safe='')}/{page}"
         return f"{path}?{urlencode(query, safe='/')}" if query else path
 
     def claim(self, person: str, answer: Answer) -> None:
         self._claims[person] = (answer.handle, answer.mark.question), time.monotonic()
 
-    def unclaimed(self, person: str, answers: Sequence[Answer]) -> Answer | None:
-        """The first that nobody else has open, so that two people do not mark the same answers."""
-        lately = time.monotonic() - CLAIM_SECONDS
-        taken = {own for who, (own, at) in self._claims.items() if who != person and at > lately}
-        return min(answers, key=lambda one: (one.handle, one.mark.question) in taken, default=None)
+    def others_at(self, person: str, answer: Answer) -> list[str]:
+        """Who else has it open."""
+        lately, place = time.monotonic() - CLAIM_SECONDS, (answer.handle, answer.mark.question)
+        claims = self._claims.items()
+        return [who for who, (own, at) in claims if who != person and own == place and at > lately]
 
 
 class Visit:
@@ -87,9 +85,9 @@ class Visit:
             raise HTTPException(404, "This assignment has no such exercise.")
         return Marking(self.site.sweeper.course, self.book, self.name, question)
 
-    def choose(self, *, manual: bool) -> tuple[list[ExerciseStatus], ExerciseStatus | None]:
-        """The exercises of that kind, and the one that the address names."""
-        kind = {key: one for key, one in self.exercises.items() if one.is_manual == manual}
+    def choose(self, *, manual: bool | None) -> tuple[list[ExerciseStatus], ExerciseStatus | None]:
+        """The exercises of that kind or with None of both, and the one that the address names."""
+        kind = {key: one for key, one in self.exercises.items() if manual in (None, one.is_manual)}
         if self.question and self.question not in kind:
             raise HTTPException(404, "This assignment has no such exercise.")
         return list(kind.values()), kind[self.question] if self.question else None
@@ -99,6 +97,7 @@ class Visit:
             {"status": None, **values},
             page=page,
             who=self.who,
+            sort=self.query.get("sort", ""),
             shows_names=self.request.cookies.get(NAMES_COOKIE) == "shown",
             sweeper=self.site.sweeper,
         )
