@@ -59,9 +59,9 @@ def test_real_tags_still_format():
 
 
 def test_strokes_boxes_and_operators_keep_their_meaning():
-    page = show(markdown(r"$\cancel{x} \boxed{y} \arg\max_k \operatorname*{arg\,min}_k$"))
+    page = show(markdown(r"$\cancel{x} \boxed{y} \arg\max_k \operatorname*{arg\,min}_k \not= 0$"))
     assert [one["notation"] for one in page.select("[notation]")] == ["updiagonalstrike", "box"]
-    assert [one.string for one in page("mo")] == ["arg", "max", "argmin"]
+    assert [one.string for one in page("mo")] == ["arg", "max", "argmin", "=\u0338"]
 
 
 @pytest.mark.parametrize("line", ["word " * 40, "a"], ids=["characters", "lines"])

@@ -14,7 +14,7 @@ from heldout.course.status import WORK_CHANGED, ClassStatus
 from heldout.model.assignment import SourceCell
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import Mark, Marks, Question
-from heldout.model.results import Exercise, Hint, Outcome
+from heldout.model.results import Exercise, Outcome
 from heldout.model.trees import digest, signature
 from heldout.notebooks.source import read_source
 
@@ -92,11 +92,12 @@ class ExerciseStatus:
         return sorted(groups, key=lambda group: -len(group.answers))
 
     @cached_property
-    def mistakes(self) -> dict[Hint, list[Answer]]:
-        found: dict[Hint, list[Answer]] = {}
+    def mistakes(self) -> dict[str, list[Answer]]:
+        """By the words of their hint."""
+        found: dict[str, list[Answer]] = {}
         for answer in self.answers:
-            for hint in answer.exercise.hints:
-                found.setdefault(hint, []).append(answer)
+            for text in dict.fromkeys(hint.text for hint in answer.exercise.hints):
+                found.setdefault(text, []).append(answer)
         return found
 
 

@@ -12,7 +12,7 @@ from heldout.model.marks import Marks
 TENTHS = [f"{percent} to {percent + 10}%" for percent in range(0, 100, 10)]
 
 
-class Listed(Struct, frozen=True):
+class Listed(Struct, frozen=True, order=True):
     student: str
     # What the list is sorted by.
     score: float | None
@@ -25,7 +25,7 @@ class Listed(Struct, frozen=True):
 
 def class_listings(
     status: ClassStatus, exercises: Iterable[ExerciseStatus]
-) -> dict[str, list[Listed]]:
+) -> defaultdict[str, list[Listed]]:
     """A name that nobody falls under has an empty list."""
 
     def listed(marks: Marks, remark: str = "") -> Listed:
@@ -59,17 +59,14 @@ def exercise_listings(exercise: ExerciseStatus) -> dict[str, list[Listed]]:
     groups = () if exercise.is_manual else exercise.groups
     keys = {answer.handle: group.key for group in groups for answer in group.answers}
 
-    def listed(answers: list[Answer], remark: str = "") -> list[Listed]:
-        return [
-            Listed(
-                one.marks.student, one.mark.score, exercise.points, remark, keys.get(one.handle, "")
-            )
-            for one in sorted(answers, key=lambda one: one.marks.student)
-        ]
+    def listed(answer: Answer) -> Listed:
+        group = keys.get(answer.handle, "")
+        return Listed(answer.marks.student, answer.mark.score, exercise.points, group=group)
 
-    return {
-        "Scores": listed(exercise.scored),
-        "Full marks": listed(exercise.with_full_marks),
-        "Waiting": listed(exercise.waiting),
-        **{hint.mistake: listed(answers, hint.text) for hint, answers in exercise.mistakes.items()},
+    figures = {
+        "Scores": exercise.scored,
+        "Full marks": exercise.with_full_marks,
+        "Waiting": exercise.waiting,
+        **exercise.mistakes,
     }
+    return {name: sorted(map(listed, answers)) for name, answers in figures.items()}

@@ -54,7 +54,9 @@ def write_notice(book: Gradebook, name: str, student: str, how: str, text: str) 
     book.insert(HISTORY, [{"assignment": name, "student": student, **asdict(event)}])
 
 
-def read_regrades(book: Gradebook, name: str, only: str | None) -> dict[str, list[tuple[str, str]]]:
+def read_regrades(
+    book: Gradebook, name: str, only: str | None
+) -> defaultdict[str, list[tuple[str, str]]]:
     """By student: the time and the words of each, oldest first."""
     regrades = defaultdict(list)
     for row in _rows(book, assignment=name, how=REGRADE, **({"student": only} if only else {})):

@@ -12,6 +12,7 @@ MAX_TEX = 4_000
 # A few nested macros can expand without end.
 _MACRO = re.compile(r"\\(?:[a-z]*def|let|(?:re)?new[a-z]+|DeclareMathOperator)(?![a-zA-Z])")
 _OPERATOR = re.compile(r"(?<=\\operatorname)\*?\{[^{}]*\}")
+_NEGATED = re.compile(r'<mpadded width="0"><mtext>[^<]*</mtext></mpadded>(<mo>[^<]*)')
 _UNKNOWN_COMMAND = re.compile(r">\\[a-zA-Z]")
 
 
@@ -38,5 +39,7 @@ def _convert(tex: str, display: str) -> str | None:
         return None
     # Not every browser draws `menclose`, so the style sheet draws boxes and strokes in all.
     markup = re.sub(r"(</?)menclose", r"\1mrow", markup)
+    # Its `\not` is a slash that few fonts have, and that misses the sign after it.
+    markup = _NEGATED.sub(r"\1&amp;#x338;", markup)
     # Its symbols are character references, stored as text.
     return markup.replace("&amp;#x", "&#x")

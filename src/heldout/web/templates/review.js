@@ -22,7 +22,9 @@ function draftKey(form) {
   const question = form.elements.question?.value;
   const group = form.elements.is_group && new URLSearchParams(location.search).get("group");
   const subject = group || all("[name=seen], [name=version]", form).map(fieldKey);
-  return JSON.stringify([document.documentElement.dataset.who, form.action, question, subject]);
+  // By page, so that a draft left at an answer is not saved unseen with the student's other marks.
+  const place = [location.pathname, form.action, question, subject];
+  return JSON.stringify([document.documentElement.dataset.who, ...place]);
 }
 
 function keepDraft(form) {
