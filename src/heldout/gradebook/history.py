@@ -54,13 +54,11 @@ def write_notice(book: Gradebook, name: str, student: str, how: str, text: str) 
     book.insert(HISTORY, [{"assignment": name, "student": student, **asdict(event)}])
 
 
-def read_regrades(
-    book: Gradebook, name: str, only: str | None
-) -> defaultdict[str, list[tuple[str, str]]]:
-    """By student: the time and the words of each, oldest first."""
+def read_regrades(book: Gradebook, name: str, only: str | None) -> defaultdict[str, list[str]]:
+    """By student: what each changed, oldest first."""
     regrades = defaultdict(list)
     for row in _rows(book, assignment=name, how=REGRADE, **({"student": only} if only else {})):
-        regrades[row.student].append((row.time, row.new_comment))
+        regrades[row.student].append(row.new_comment)
     return regrades
 
 

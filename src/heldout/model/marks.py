@@ -203,8 +203,8 @@ class Marks(Struct, frozen=True):
     # Why these are not the marks of today's work under today's graders, fit for the student.
     outdated: str = ""
     is_missing: bool = False
-    # When it was graded again, and what that changed, fit for the student.
-    regrades: tuple[tuple[str, str], ...] = ()
+    # What each regrade changed, oldest first, fit for the student.
+    regrades: tuple[str, ...] = ()
 
     def mark(self, question: Question) -> Mark | None:
         return next((mark for mark in self.marks if mark.question == question), None)
