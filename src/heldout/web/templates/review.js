@@ -183,6 +183,7 @@ document.addEventListener("keydown", (event) => {
   if (isLeaving || event.repeat) return;
   if (control.matches("textarea, input:not([type=checkbox])")) control.focus();
   else control.click();
+  if (isBox(control)) control.parentElement.scrollIntoView({ block: "nearest" });
   if (control.matches("a")) isLeaving = true;
   // What is typed replaces a score, and continues a comment.
   if (control.name === "note") control.selectionStart = control.value.length;
