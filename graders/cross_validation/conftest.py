@@ -30,3 +30,15 @@ def plausible():
         return low <= successes <= high
 
     return is_plausible
+
+
+@pytest.fixture
+def compare(compare):
+    names = {
+        "kfold_indices[{}][0]": "the training part of fold {}",
+        "kfold_indices[{}][1]": "the validation part of fold {}",
+        "membership[{}]": "the row for split {}",
+        "knn_cross_validation[0]": "the list of scores",
+        "knn_cross_validation[1]": "the mean",
+    }
+    return compare.using(names=names)

@@ -66,7 +66,7 @@ def route_as_a_quantity():
 
 @mistake(of="flip_coin")
 def bias_is_tails(bias, n, seed):
-    """Your coin comes up tails with probability `bias`. Check which way your comparison goes."""
+    """Your coin comes up tails with probability `bias`. That should be the chance of heads."""
     return (np.random.default_rng(seed).random(n) > bias).astype(int)
 
 

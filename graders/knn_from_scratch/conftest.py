@@ -32,3 +32,14 @@ def pairs():
     """Pairs of points in 1, 3 and 7 dimensions, with differences of both signs."""
     rng = np.random.default_rng(12)
     return [(np.array([-2.5]), np.array([0.75])), *(rng.normal(0, 3, (2, d)) for d in (3, 7))]
+
+
+@pytest.fixture
+def compare(compare):
+    names = {
+        "nearest_neighbours[0]": "the array of indices",
+        "nearest_neighbours[1]": "the array of distances",
+        "standardise[0]": "the scaled training set",
+        "standardise[1]": "the scaled test set",
+    }
+    return compare.using(names=names)

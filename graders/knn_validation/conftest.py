@@ -36,3 +36,18 @@ def frame(rows):
 def knn():
     """Makes the lesson's model."""
     return lambda k: Pipeline([("scaler", StandardScaler()), ("knn", KNeighborsClassifier(k))])
+
+
+@pytest.fixture
+def compare(compare):
+    names = {
+        "best_k_on_train[0]": "the best k",
+        "best_k_on_train[1]": "the list of accuracies",
+        "best_k_on_holdout[0]": "the best k",
+        "best_k_on_holdout[1]": "the list of accuracies",
+        "select_then_test[0]": "the chosen k",
+        "select_then_test[1]": "the test accuracy",
+        "fold_indices[0]": "the training part",
+        "fold_indices[1]": "the validation part",
+    }
+    return compare.using(names=names)

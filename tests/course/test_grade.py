@@ -57,7 +57,7 @@ def test_the_summary_says_what_needs_a_person(first):
     assert done.returncode == 1
     for text in (
         "ran 5 submissions",
-        "out of 9: lowest 2, median 6, highest 6",
+        "out of 9. On the 6 points marked for everyone: lowest 2, median 6, highest 6",
         "Waiting for a TA: 3 answers from 3 students",
         "Repaired: 1 submission",
         "Not graded: 2 submissions",

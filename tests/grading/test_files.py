@@ -40,7 +40,8 @@ def test_a_notebook_reads_what_an_earlier_one_wrote(launcher, tmp_path, checks):
         }
 
     (secret := tmp_path / "secret").write_text("7")
-    with Grader(assignment_of(tmp_path, PARTS, checks), launcher) as grader:
+    config = "c.Heldout.follow_through = False"
+    with Grader(assignment_of(tmp_path, PARTS, checks, config=config), launcher) as grader:
         assert scores(grader, work(SAVES(7))) == [1]
         assert scores(grader, work(SAVES(8))) == [0]
         assert scores(grader, work(f"import os; os.symlink({str(secret)!r}, 'n.txt')")) == [0]

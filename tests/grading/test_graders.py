@@ -83,7 +83,7 @@ def test_endings(grader, body, score, outcome, message):
     assert message in " ".join(check.message for check in exercise.checks)
     assert "SECRET_TEXT" not in repr(exercise)
     assert "low, high" not in repr(exercise)
-    assert exercise.hints == ()
+    assert {hint.mistake for hint in exercise.hints} <= {"ignores_argument"}
 
 
 def test_the_same_wrong_results_get_the_mistakes_hint(grader):

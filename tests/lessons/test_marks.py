@@ -89,6 +89,11 @@ PARTLY_RIGHT = {
             "    return table.assign(k=k_values).round(3)",
             2,
         ),
+        "ex11": (
+            "def best_model(scores):\n"
+            "    return scores.groupby('model')['accuracy'].mean().reset_index().max()['model']",
+            3,
+        ),
     },
 }
 
@@ -112,6 +117,7 @@ def test_the_parts_that_are_right_get_their_credit(grader):
     exercises = marked(grader, fill_in(grader.assignment.notebooks[0], answers))
     lost = {e.grade_id: e.score for e in exercises if e.score != e.points}
     assert lost == {grade_id: score for grade_id, (_, score) in cases.items()}
+    assert not any("single fold" in hint.text for e in exercises for hint in e.hints)
 
 
 def leaning(source, truth):

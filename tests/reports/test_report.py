@@ -73,6 +73,19 @@ def test_the_biggest_loss_comes_first_with_its_hint():
     assert text(second) == "Small loss 2 to gain It raised."
 
 
+def test_a_cause_comes_before_what_builds_on_it_and_blanks_by_what_they_are_worth():
+    small, big, _ = RESULT.exercises
+    blank = Exercise("why", "Explain", 5, 0, Outcome.NOT_ATTEMPTED, manual=True)
+
+    def order(*exercises):
+        result = replace(RESULT, exercises=exercises)
+        html = render_report(result, marks(why={"auto": 0}))
+        return [text(link) for link in BeautifulSoup(html, "html.parser").select(".first li a")]
+
+    assert order(small, big, blank) == ["Big loss", "1 exercise not attempted", "Small loss"]
+    assert order(small, replace(big, builds_on=("ex1",))) == ["Small loss", "Big loss"]
+
+
 def test_an_exercise_shows_the_call_the_result_and_the_way_to_the_code():
     report = page()
     exercise = report.select_one("#exercise-2")

@@ -70,15 +70,18 @@ def summarize(status: ClassStatus) -> bool:
 
 
 def _say_scores(status: ClassStatus) -> None:
-    scored = status.scored
-    scores = [marks.so_far for marks in scored]
+    scored, points = status.scored, status.comparable[0].points
+    scores = [marks.so_far for marks in status.comparable]
     so_far = " so far" if any(marks.total is None for marks in scored) else ""
-    heading = (
-        f"Scores{so_far}, out of {number(scored[0].points)}: lowest {number(min(scores))}, "
-        f"median {number(status.median)}, highest {number(max(scores))}"
+    heading = f"Scores{so_far}, out of {number(scored[0].points)}"
+    if points < scored[0].points:
+        heading += f". On the {count(points, 'point')} marked for everyone"
+    heading += (
+        f": lowest {number(min(scores))}, median {number(status.median)}, "
+        f"highest {number(max(scores))}"
     )
     if len(scored) <= LISTED_STUDENTS:
-        width = max(len(number(score)) for score in scores)
+        width = max(len(number(marks.so_far)) for marks in scored)
         say_section(heading, [(m.student, number(m.so_far).rjust(width), _open(m)) for m in scored])
         return
     most, rows = max(status.tenths), []

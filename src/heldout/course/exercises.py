@@ -127,7 +127,7 @@ def _way_of_failing(exercise: Exercise) -> object:
     """The same named mistakes, and the same checks failed in the same words but for the values."""
     failed = exercise.failed_checks
     checks = tuple((check.title, check.outcome, _without_values(check.message)) for check in failed)
-    return exercise.score, exercise.hints, checks
+    return exercise.score, exercise.hints, exercise.builds_on, checks
 
 
 @lru_cache(maxsize=4096)

@@ -112,7 +112,7 @@ class ClassStatus:
     @cached_property
     def tenths(self) -> list[int]:
         """How many have each tenth of the points, lowest first."""
-        counts = Counter(marks.tenth for marks in self.scored)
+        counts = Counter(marks.tenth for marks in self.comparable)
         return [counts[tenth] for tenth in range(10)]
 
     @cached_property

@@ -1,16 +1,17 @@
 """The `compare` fixture."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from heldout.grading.remote import Namespace
+from heldout.grading.remote import Namespace, conversation_of
 from heldout.grading.verdicts import Verdict
 from heldout.model.results import Outcome
 from heldout.values.describe import describe
 from heldout.values.difference import difference
 from heldout.values.kinds import Handle, Kind, is_pandas, kind_of, plain
+from heldout.values.wording import ROOT
 
 WRONG_CHOICE = "is not the right one."
 _SAY_WHETHER_BY_LABEL = (
@@ -32,12 +33,14 @@ class Compare:
     _atol: float = 1e-9
     _part: int | str | None = None
     _by_label: bool | None = None
+    _names: Mapping[str, str] = field(default_factory=dict)
 
     def __call__(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Both functions give the same result. Returns the student's."""
         __tracebackhide__ = True
         got = self._function(name)(*args, **kwargs)
-        self.values(got, getattr(self._reference, name)(*args, **kwargs))
+        if problem := self._difference(got, getattr(self._reference, name)(*args, **kwargs)):
+            self._fail(self._with_part_named(name, problem))
         return got
 
     def using(
@@ -47,9 +50,11 @@ class Compare:
         atol: float | None = None,
         part: int | str | None = None,
         by_label: bool | None = None,
+        names: Mapping[str, str] | None = None,
     ) -> "Compare":
-        """The same with another tolerance, for one part of the result, or with rows by label."""
+        """The same with another tolerance, for one part, by label, or with names for the parts."""
         changes: dict[str, Any] = {"rtol": rtol, "atol": atol, "part": part, "by_label": by_label}
+        changes["names"] = names
         return replace(self, **{f"_{key}": new for key, new in changes.items() if new is not None})
 
     def variable(self, name: str) -> Any:
@@ -70,7 +75,7 @@ class Compare:
         """Two values are the same. `what` names them for the student."""
         __tracebackhide__ = True
         if problem := self._difference(got, expected):
-            raise Verdict(Outcome.FAILED, _about(what, problem))
+            self._fail(_about(what, problem))
 
     def leaves_arguments(self, name: str, /, *args: Any) -> None:
         """The result is right, and the function has not changed what it was given."""
@@ -98,6 +103,22 @@ class Compare:
         if is_comparable and self._difference(changed, got):
             raise Verdict(Outcome.FAILED, because)
         self.values(got, expected)
+
+    def _fail(self, message: str) -> None:
+        __tracebackhide__ = True
+        conversation_of(self._student).fail(Verdict(Outcome.FAILED, message))
+
+    def _with_part_named(self, function: str, problem: str) -> str:
+        for path in sorted(self._names, key=len, reverse=True):
+            name, bracket, steps = path.partition("[")
+            pattern = re.escape(bracket + steps).replace(r"\{\}", r"([^\]]+)")
+            found = re.match(rf"{ROOT}{pattern}((?:\[[^\]]+\])*)", problem)
+            if name == function and found:
+                *keys, within = found.groups()
+                part = self._names[path].format(*keys)
+                subject = f"Item {within} of {part}" if within else part[:1].upper() + part[1:]
+                return subject + problem[found.end() :]
+        return problem
 
     def _function(self, name: str) -> Any:
         __tracebackhide__ = True

@@ -55,16 +55,26 @@ class ExerciseGrader:
         return tuple(self._check(notebook, grade_id, run) for run in runs)
 
     def run_answer(self, notebook: SourceNotebook, grade_id: str, student: Side) -> list[Run]:
-        """The first check with a wrong result runs twice, to see whether it is the same again."""
+        """For the hints' sake, the first check with a wrong result runs once more, to its end."""
         runs = self.run(notebook, grade_id, student)
         if failed := next((run for run in runs if run.check.outcome is Outcome.FAILED), None):
-            failed.erratic = self._erratic_name(notebook, grade_id, failed, student)
+            again = self._run_one(notebook, grade_id, failed.item, student, goes_on=True)
+            failed.erratic = Behaviour.of(failed).first_unlike(Behaviour.of(again))
+            if len(again.steps) == len(failed.steps) and not failed.erratic:
+                failed.further_steps = again.further_steps
         return runs
 
-    def _erratic_name(self, notebook: SourceNotebook, grade_id: str, run: Run, side: Side) -> str:
+    def _run_one(
+        self,
+        notebook: SourceNotebook,
+        grade_id: str,
+        item: pytest.Item,
+        student: Side,
+        *,
+        goes_on: bool = False,
+    ) -> Run:
         reference = self._reference.as_reference(notebook, grade_id)
-        (again,) = self.suite.run([run.item], side, reference)
-        return Behaviour.of(run).first_unlike(Behaviour.of(again))
+        return self.suite.run([item], student, reference, goes_on=goes_on)[0]
 
     def hints(
         self, notebook: SourceNotebook, grade_id: str, runs: list[Run]
@@ -77,9 +87,8 @@ class ExerciseGrader:
         general = list(result_hints(pairs))
         for run in (run for run in failed if run.erratic):
             solution = self._solution.as_student(notebook, grade_id)
-            reference = self._reference.as_reference(notebook, grade_id)
-            (own,) = self.suite.run([run.item], solution, reference)
-            if not self._erratic_name(notebook, grade_id, own, solution):
+            twice = (self._run_one(notebook, grade_id, run.item, solution) for _ in range(2))
+            if Behaviour.is_like(*map(Behaviour.of, twice)):
                 general = [(run.erratic, erratic_hint(run.erratic))]
         explained = {name for name, _ in found}
         return found + [(name, hint) for name, hint in general if name not in explained]
@@ -125,9 +134,7 @@ class ExerciseGrader:
                 behaviour = pickle.loads(path.read_bytes())
             except (OSError, EOFError, pickle.UnpicklingError):  # Absent, or still being written.
                 solution = self._solution.as_student(notebook, grade_id, code)
-                (run,) = self.suite.run(
-                    [item], solution, self._reference.as_reference(notebook, grade_id)
-                )
+                run = self._run_one(notebook, grade_id, item, solution, goes_on=bool(code))
                 path.write_bytes(pickle.dumps(behaviour := Behaviour.of(run)))
             self._behaviours[item, code] = behaviour
         return self._behaviours[item, code]

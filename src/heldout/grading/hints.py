@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from heldout.grading.compare import WRONG_CHOICE
 from heldout.grading.remote import Ending
@@ -21,10 +22,13 @@ class Behaviour:
     passed: bool
     # Each step's root name and ending.
     steps: list[tuple[str, Ending]]
+    # The same for those after its first wrong result.
+    further_steps: list[tuple[str, Ending]]
 
     @classmethod
     def of(cls, run: Run) -> "Behaviour":
-        return cls(run.passed, [(step.root, step.ending) for step in run.steps])
+        parts = run.steps, run.further_steps
+        return cls(run.passed, *([(step.root, step.ending) for step in part] for part in parts))
 
     def first_unlike(self, other: "Behaviour") -> str:
         """The name that first gave another result, or "". Errors and time-outs are left aside."""
@@ -40,6 +44,9 @@ class Behaviour:
     def endings(self, name: str) -> list[Ending]:
         return [ending for root, ending in self.steps if root == name]
 
+    def all_endings(self, name: str) -> list[Ending]:
+        return [ending for root, ending in (*self.steps, *self.further_steps) if root == name]
+
 
 def behave_alike(pairs: Iterable[tuple[Behaviour, Behaviour]], name: str) -> bool:
     """Whether `name` gave the mistake's results in every test, and a test failed on them."""
@@ -48,6 +55,10 @@ def behave_alike(pairs: Iterable[tuple[Behaviour, Behaviour]], name: str) -> boo
         endings, others = own.endings(name), mistake.endings(name)
         if not all(map(_same_ending, endings, others)):
             return False
+        # One input may not tell two slips apart. An error's words vary with how it is written.
+        for pair in zip(own.all_endings(name), mistake.all_endings(name), strict=False):
+            if all(isinstance(ending, bytes) for ending in pair) and not _same_ending(*pair):
+                return False
         # A test may stop short, on another of the student's functions.
         if not mistake.passed and len(endings) == len(others):
             if own.passed:
@@ -62,7 +73,9 @@ def result_hints(failures: list[tuple[Run, Behaviour]]) -> Iterator[tuple[str, H
     for run, solution in failures:
         # How a choice differs would give the key away.
         if run.check.outcome is Outcome.FAILED and not run.check.message.endswith(WRONG_CHOICE):
-            for step, (root, right) in zip(run.steps, solution.steps, strict=False):
+            further = takewhile(lambda step: isinstance(step.ending, bytes), run.further_steps)
+            steps = [*run.steps, *further]
+            for step, (root, right) in zip(steps, solution.steps, strict=False):
                 if step.root == root and not _same_ending(step.ending, right):
                     differences[root].append((step.ending, right))
     # An earlier result that differs may be right in another way.

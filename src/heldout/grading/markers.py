@@ -11,6 +11,7 @@ from heldout.model.errors import HeldoutError
 MARKERS = (
     "exercise(grade_id, notebook=None): the test cell whose points this grader shares",
     "weight(number): this grader's share of the exercise, 1 by default",
+    "case(label): what the report calls this case of a parametrized grader",
     "forbid(*names): classes, functions or packages that the answer must not call",
 )
 

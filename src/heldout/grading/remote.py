@@ -12,7 +12,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 from msgspec import msgpack
@@ -68,10 +68,21 @@ def _brief(argument: Any) -> str:
     return f"<{kind} of {len(argument)}>" if isinstance(argument, Collection) else f"<{kind}>"
 
 
+class Failure(NamedTuple):
+    """A test's first wrong result, and how far the test had come."""
+
+    verdict: Verdict
+    steps: int
+    last_result: object
+
+
 class Conversation:
     """One test's dealings with one side."""
 
     def __init__(self, side: Side, graders_folder: Path, forbid: tuple[str, ...] = ()) -> None:
+        # Whether the test goes on past a wrong result, so that hints rest on all of its inputs.
+        self.goes_on = False
+        self.failure: Failure | None = None
         self.side, self.graders_folder = side, graders_folder
         self.steps: list[Step] = []
         # `...` when the last step gave no value.
@@ -132,6 +143,12 @@ class Conversation:
     def defines(self, name: str) -> bool:
         __tracebackhide__ = True
         return not isinstance(self._reply(Access(name), Step(name, name, None)), Raised)
+
+    def fail(self, verdict: Verdict) -> None:
+        __tracebackhide__ = True
+        if not self.goes_on:
+            raise verdict
+        self.failure = self.failure or Failure(verdict, len(self.steps), self.last_result)
 
     def is_grader(self, frame: FrameType) -> bool:
         return frame.f_code.co_filename.startswith(str(self.graders_folder))
@@ -279,6 +296,11 @@ class Namespace:
 
     def __contains__(self, name: str) -> bool:
         return self.__conversation.defines(name)
+
+
+def conversation_of(namespace: Namespace) -> Conversation:
+    conversation: Conversation = vars(namespace)["_Namespace__conversation"]
+    return conversation
 
 
 def _has_attribute(value: object, name: str, /) -> bool:

@@ -9,7 +9,7 @@ import threading
 import traceback
 import warnings
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from unittest import mock
 
@@ -43,6 +43,8 @@ class Run:
     steps: list[Step]
     # What ended it, in full. For the instructor only.
     detail: str = ""
+    # What it went on to do after a wrong result.
+    further_steps: list[Step] = field(default_factory=list)
     # The name that gave another result when it was run again.
     erratic: str = ""
 
@@ -101,32 +103,40 @@ class Suite:
         for name in [name for name in sys.modules if name.startswith(self._root.name)]:
             del sys.modules[name]
 
-    def run(self, items: list[pytest.Item], student: Side, reference: Side) -> list[Run]:
+    def run(
+        self, items: list[pytest.Item], student: Side, reference: Side, *, goes_on: bool = False
+    ) -> list[Run]:
+        """With `goes_on`, a failed `compare` does not end a test. That is for hints, not marks."""
         # Naming the session as the last one's successor keeps session fixtures alive.
         successors = [*items[1:], items[0].session]
         with warnings.catch_warnings(action="ignore"):
             warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
             return [
-                self._run(item, successor, student, reference)
+                self._run(item, successor, student, reference, goes_on)
                 for item, successor in zip(items, successors, strict=True)
             ]
 
-    def _run(self, item: pytest.Item, successor: object, student: Side, reference: Side) -> Run:
+    def _run(
+        self, item: pytest.Item, successor: object, student: Side, reference: Side, goes_on: bool
+    ) -> Run:
         talk = Conversation(student, self._graders, forbidden_in(item))
+        talk.goes_on = goes_on
         item.stash[fixtures.CONVERSATIONS] = talk, Conversation(reference, self._graders)
         item.ihook.pytest_runtest_protocol(item=item, nextitem=successor)
         del item.stash[fixtures.CONVERSATIONS]
         error, self._driver.error = self._driver.error, None
         title, weight = _title_of(item), weight_of(item)
-        if error is None:
-            return Run(item, Check(title, Outcome.PASSED, weight), talk.steps)
         if isinstance(error, HeldoutError):
             raise error
-        verdict = verdict_on(error, talk.last_result)
+        if error is None and talk.failure is None:
+            return Run(item, Check(title, Outcome.PASSED, weight), talk.steps)
+        error, taken, last_result = talk.failure or (error, len(talk.steps), talk.last_result)
+        assert error is not None
+        steps, verdict = talk.steps[:taken], verdict_on(error, last_result)
         call = result = ""
-        if talk.steps and verdict.outcome is not Outcome.NOT_ATTEMPTED:
-            call = shorten(talk.steps[-1].call, 400)
-            result = "" if talk.last_result is ... else describe(talk.last_result, 400)
+        if steps and verdict.outcome is not Outcome.NOT_ATTEMPTED:
+            call = shorten(steps[-1].call, 400)
+            result = "" if last_result is ... else describe(last_result, 400)
         check = Check(
             title,
             verdict.outcome,
@@ -136,7 +146,7 @@ class Suite:
             result=result,
             traceback=shorten(verdict.traceback, 6000),
         )
-        return Run(item, check, talk.steps, self._detail(error, verdict))
+        return Run(item, check, steps, self._detail(error, verdict), talk.steps[taken:])
 
     def _detail(self, error: BaseException, verdict: Verdict) -> str:
         if isinstance(error, Verdict | NotebookError):
@@ -189,6 +199,8 @@ def _title_of(item: pytest.Item) -> str:
     name = getattr(item, "originalname", item.name)
     title = " ".join(summary.split("\n\n")[0].split())
     title = title or name.removeprefix("test_").replace("_", " ").capitalize()
+    if label := item.get_closest_marker("case"):
+        return f"{title} ({', '.join(map(str, label.args))})"
     if name == item.name:
         return title
     # A parameter's own id could give a hidden input away.

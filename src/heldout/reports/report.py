@@ -60,7 +60,7 @@ def render_report(result: NotebookResult, marks: Marks, key: str = "") -> str:
         for position, exercise in enumerate(exercises, 1)
         if exercise.grade_id in own
     ]
-    fixes = [row for row in rows if row.state in ("part", "none") and row.advice]
+    blanks = [row for row in rows if row.state == "blank"]
     return _template().render(
         result=result,
         marks=marks,
@@ -69,10 +69,22 @@ def render_report(result: NotebookResult, marks: Marks, key: str = "") -> str:
         has_siblings=len(own) < len(marks.marks),
         own=own.values(),
         rows=rows,
-        fixes=sorted(fixes, key=lambda row: -row.lost)[:FIXES_SHOWN],
-        blanks=[row for row in rows if row.state == "blank"],
+        fixes=_fixes(rows, blanks),
+        blanks=blanks,
         notebook=notebook_html(result.notebook) if result.notebook else "",
     )
+
+
+def _fixes(rows: list[Section], blanks: list[Section]) -> list[list[Section]]:
+    """The largest gain first, but a cause before what builds on it. The blanks count as one."""
+    faulty = [row for row in rows if row.state in ("part", "none") and row.advice]
+
+    def gain(row: Section) -> float:
+        later = (one for one in faulty if row.exercise.grade_id in one.exercise.builds_on)
+        return max([row.lost, *(one.lost for one in later)])
+
+    fixes = [[row] for row in sorted(faulty, key=gain, reverse=True)[:FIXES_SHOWN]]
+    return sorted(filter(None, [*fixes, blanks]), key=lambda fix: -sum(map(gain, fix)))
 
 
 def template_environment(*packages: str) -> Environment:
