@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/heldout demo
 
+# More workers than cores, since many tests wait on a time limit or a browser.
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -64,7 +64,8 @@ def test_every_figure_opens_the_students_behind_it(root, client):
 
     page = client.page(HOME)
     mistakes = page.select("#mistakes a")
-    assert len(mistakes) == 7
+    assert len(mistakes) == 8
+    assert sum("never uses the value" in link.text for link in mistakes) == 1
     assert listed(client, mistakes[0]) == ["student-02", "student-03", "student-17"]
     graded, everyone, unmarked, ungraded, median, left, urgent = page.select(".tiles a")
     bars = page.select(".histogram a")
