@@ -6,9 +6,8 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/heldout demo
 
-# More workers than cores, since many tests wait on a time limit or a browser.
 test: install
-	$(BIN)/pytest -n 4 --dist loadfile
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -32,7 +32,8 @@ FAULTS = {
     "processes": ("[subprocess.Popen(['sleep', '30']) for _ in range(30)]", "12 processes"),
     "disk": ("[open(f'f{n}', 'wb').write(bytes(10**7)) for n in range(9)]", "20 MB"),
     "nameless files": (
-        "[(f := tempfile.TemporaryFile(), f.write(bytes(10**7)), time.sleep(.03)) for _ in 'abcd']",
+        # They are held for several of the supervisor's checks.
+        "[(f := tempfile.TemporaryFile(), f.write(bytes(10**7))) for _ in 'abcd'], time.sleep(0.7)",
         "20 MB",
     ),
     "junk": (
