@@ -14,7 +14,13 @@ from heldout.course.status import read_status
 from heldout.gradebook import rubrics
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.history import GROUP, RUBRIC_EDIT, write_history
-from heldout.gradebook.marks import StoredMarks, read_cells, student_with, write_marks
+from heldout.gradebook.marks import (
+    StoredMarks,
+    changing_only,
+    read_cells,
+    student_with,
+    write_marks,
+)
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import Mark, Marks, Question, RubricItem
 from heldout.model.text import number, printable
@@ -120,8 +126,10 @@ def _write(book: Gradebook, name: str, changes: list[MarkChange], who: str, how:
     for change in changes:
         stored, marks = after.get(change.marks.student, (change.stored, change.marks))
         after[marks.student] = stored, marks.with_mark(change.new)
-    write_marks(book, after.values())
-    write_history(book, name, [(one.marks.student, one.old, one.new) for one in changes], who, how)
+    events = [(one.marks.student, one.old, one.new) for one in changes]
+    with changing_only(book, name, after):
+        write_marks(book, after.values())
+        write_history(book, name, events, who, how)
     return list(after)
 
 

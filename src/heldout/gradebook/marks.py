@@ -1,7 +1,8 @@
 """Submissions in the gradebook: reading their marks in bulk, and writing what has changed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
@@ -68,6 +69,10 @@ _COMMENTS = text(f"""
 """).bindparams(*_LISTS)
 
 
+# Past this many, reading the whole class at once is quicker.
+_FEW = 50
+
+
 class Record(Struct, frozen=True):
     """Digests of what a stored result came from."""
 
@@ -104,6 +109,19 @@ def read_marks(book: Gradebook, name: str, student: str | None = None) -> dict[s
     if student is not None:
         return _read_marks(book, name, student)
     return book.memory.recall(name, book.version, lambda: _read_marks(book, name, None))
+
+
+@contextmanager
+def changing_only(book: Gradebook, name: str, students: Collection[str]) -> Iterator[None]:
+    """In a transaction whose writes concern these students alone, so the rest are not read anew."""
+
+    def with_changes(known: dict[str, StoredMarks]) -> dict[str, StoredMarks]:
+        return known | {who: _read_marks(book, name, who)[who] for who in students}
+
+    before = book.version
+    yield
+    if len(students) <= _FEW:
+        book.memory.revise(name, before, book.version, with_changes)
 
 
 def _read_marks(book: Gradebook, name: str, student: str | None) -> dict[str, StoredMarks]:

@@ -42,6 +42,11 @@ class Memory:
         value: T = known[1]
         return value
 
+    def revise(self, subject: object, old: object, new: object, change: Callable[[T], T]) -> None:
+        """Brings along what was known under the old signature, to save reading it all again."""
+        if (known := self._known.get(subject)) and known[0] == old:
+            self._known[subject] = new, change(known[1])
+
 
 class TreeTooLarge(HeldoutError):
     """The message goes on from the folder's name."""
