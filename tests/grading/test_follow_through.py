@@ -115,6 +115,13 @@ def test_the_solution_never_stands_in_for_what_is_being_marked(launcher, tmp_pat
         assert scores(grader, work) == [0, 0]
 
 
+def test_a_step_of_an_earlier_solution_is_not_taken_for_a_later_answer(launcher, tmp_path):
+    sheet = Sheet(ex("ex1", "n = 4\nhalf = n / 2"), ex("ex2", "n = 4"))
+    checks = {"ex1": "compare.variable('half')", "ex2": "compare.variable('n')"}
+    with Grader(assignment_of(tmp_path, sheet, checks), launcher) as grader:
+        assert scores(grader, sheet.handed_in(ex1="half = 1", ex2="# No idea.")) == [0, 0]
+
+
 def test_the_solution_brings_what_it_needs_from_its_earlier_answers(launcher, tmp_path):
     sheet = Sheet(
         ex("ex1", "import math\ndef _half(x): return x / 2\none = 1"),
@@ -155,7 +162,7 @@ def test_a_slip_is_followed_through_a_file_into_the_next_notebook(launcher, tmp_
     work["part2.ipynb"] = sheets["part2"].handed_in()
     with Grader(assignment_of(tmp_path, sheets, checks), launcher) as grader:
         (second,) = graded(grader, work).exercises
-    assert (second.score, second.builds_on) == (1, ("part1: ex1",))
+    assert (second.score, second.builds_on) == (1, ("part1: Saving",))
 
 
 SOURCE_OF_PICK = "__import__('inspect').getsource(pick)"
@@ -191,4 +198,4 @@ def test_nothing_of_a_stand_in_reaches_any_file_or_page(tmp_path):
     assert len(made) > 3 * len(PRYING)
     assert not any(SECRET.encode() in text for text in texts)
     report = (tmp_path / "feedback/sees-it/hw/hw.html").read_text()
-    assert "with a right answer to <code>pick</code> in place of yours" in report
+    assert "with a right answer to “pick” in place of yours" in report

@@ -138,6 +138,7 @@ def test_a_slip_that_every_later_answer_leans_on_is_charged_once(grader):
             cell["source"] = leaning(cell["source"], truth)
             leaners.add(origin.grade_id.removesuffix("_answer"))
     automatic = marked(grader, work)
-    assert [e.grade_id for e in automatic if e.score != e.points] == [blamed]
-    assert {e.grade_id for e in automatic if e.builds_on == (blamed,)} == leaners
+    (lost,) = (exercise for exercise in automatic if exercise.score != exercise.points)
+    assert lost.grade_id == blamed
+    assert {e.grade_id for e in automatic if e.builds_on == (lost.title,)} == leaners
     assert len(leaners) >= 7

@@ -83,7 +83,7 @@ def test_a_cause_comes_before_what_builds_on_it_and_blanks_by_what_they_are_wort
         return [text(link) for link in BeautifulSoup(html, "html.parser").select(".first li a")]
 
     assert order(small, big, blank) == ["Big loss", "1 exercise not attempted", "Small loss"]
-    assert order(small, replace(big, builds_on=("ex1",))) == ["Small loss", "Big loss"]
+    assert order(small, replace(big, builds_on=(small.title,))) == ["Small loss", "Big loss"]
 
 
 def test_an_exercise_shows_the_call_the_result_and_the_way_to_the_code():

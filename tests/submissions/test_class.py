@@ -161,7 +161,7 @@ def test_an_exercise_that_needed_a_broken_cell_names_the_root_error(run):
     spread, scaled, *_ = run.results["needs-syntax-error"].exercises
     is_charged_once = run.name == "graded"
     assert (spread.score, scaled.score) == (0, scaled.points if is_charged_once else 0)
-    assert scaled.builds_on == ("spread",) * is_charged_once
+    assert scaled.builds_on == (spread.title,) * is_charged_once
     for exercise in [spread] if is_charged_once else [spread, scaled]:
         assert "spread_answer" in exercise.checks[0].message
         assert "SyntaxError" in exercise.checks[0].message

@@ -38,6 +38,7 @@ _ONLY_THEN = "It passes in your notebook as it is, but not once the earlier answ
 class FailedAnswer(NamedTuple):
     notebook: SourceNotebook
     grade_id: str
+    title: str
     cells: list[SourceCell]
     # The names that its checks use.
     graded: set[str]
@@ -58,12 +59,12 @@ class FailedAnswer(NamedTuple):
         return self.graded.union(*(read_by(cell.source) for cell in self.work))
 
     def holds_part_of(self, later: "FailedAnswer") -> bool:
-        """Whether there is work in it that only the later exercise gives marks for."""
+        """Whether its solution sets anything that only the later exercise gives marks for."""
         if self.notebook is not later.notebook:
             return False
         if any(cell in later.cells for cell in self.cells):
             return True
-        return bool((later.graded - self.graded) & (self.asked - later.asked))
+        return bool((later.graded - self.graded) & self.asked)
 
 
 class FollowThrough:
@@ -91,18 +92,21 @@ class FollowThrough:
         """Gives the try that counts. `runs` are those of its pytest graders, if it has any."""
         if not exercise.has_failed:
             return exercise, runs
-        answer = self._answer_to(notebook, exercise.grade_id, runs)
+        answer = self._answer_to(notebook, exercise, runs)
         if runs and exercise.answer:
             exercise, runs = self._second_try_if_better(exercise, answer) or (exercise, runs)
         if exercise.has_failed:
             self._failed.append(answer)
         return exercise, runs
 
-    def _answer_to(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> FailedAnswer:
+    def _answer_to(
+        self, notebook: SourceNotebook, failed: Exercise, runs: list[Run]
+    ) -> FailedAnswer:
+        grade_id = failed.grade_id
         cells = answers_by_test(notebook)[grade_id]
         work = [c for c in self._first_try.runtime(notebook).cells if _belongs_to(c, cells)]
         graded = self._graders.names_used(notebook, grade_id, runs)
-        answer = FailedAnswer(notebook, grade_id, cells, graded, work)
+        answer = FailedAnswer(notebook, grade_id, failed.title, cells, graded, work)
         test = next(cell for cell in notebook.cells if cell.grade_id == grade_id)
         return answer if runs else answer._replace(graded=answer.asked & read_by(test.source))
 
@@ -122,7 +126,7 @@ class FollowThrough:
         gain = (second.score or 0) - (first.score or 0)
         if gain < 0 or not (gain or causes):
             return None
-        names = tuple(_name(earlier, notebook) for earlier in suspects)
+        names = tuple(dict.fromkeys(_name(earlier, notebook) for earlier in suspects))
         return replace(second, builds_on=names), runs
 
     def _writes_files(self, notebook: SourceNotebook) -> bool:
@@ -153,7 +157,7 @@ class FollowThrough:
 
 def _name(answer: FailedAnswer, seen_from: SourceNotebook) -> str:
     is_near = answer.notebook is seen_from
-    return answer.grade_id if is_near else f"{answer.notebook.name}: {answer.grade_id}"
+    return answer.title if is_near else f"{answer.notebook.name}: {answer.title}"
 
 
 def _outcome_only(first: Check, has_passed: bool) -> Check:

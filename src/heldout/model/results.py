@@ -60,7 +60,7 @@ class Exercise(Struct, frozen=True):
     answer: str = ""
     # Where that text stands among the executed notebook's cells.
     answer_cells: tuple[int, ...] = ()
-    # The earlier, failed exercises whose answers the solution stood in for.
+    # The titles of the earlier, failed exercises whose answers the solution stood in for.
     builds_on: tuple[str, ...] = ()
 
     @property

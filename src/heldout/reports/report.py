@@ -80,7 +80,7 @@ def _fixes(rows: list[Section], blanks: list[Section]) -> list[list[Section]]:
     faulty = [row for row in rows if row.state in ("part", "none") and row.advice]
 
     def gain(row: Section) -> float:
-        later = (one for one in faulty if row.exercise.grade_id in one.exercise.builds_on)
+        later = (one for one in faulty if row.exercise.title in one.exercise.builds_on)
         return max([row.lost, *(one.lost for one in later)])
 
     fixes = [[row] for row in sorted(faulty, key=gain, reverse=True)[:FIXES_SHOWN]]
