@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint benchmark install
+.PHONY: demo test test-system lint benchmark install
 
 demo: install
 	$(BIN)/heldout demo
 
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not system"
+
+test-system: install
+	$(PYTEST) -m system
 
 lint: install
 	$(BIN)/ruff check .

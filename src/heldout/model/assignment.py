@@ -99,3 +99,5 @@ class Submission(Struct, frozen=True):
     files: Files
     # What was passed over while reading the folder (a link, say), worded for the student.
     notes: tuple[str, ...] = ()
+    # The grade ids to judge, if not all. The result then need hold no other exercise.
+    only: tuple[str, ...] = ()
