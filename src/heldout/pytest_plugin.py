@@ -66,7 +66,7 @@ class _Assignments:
         notebook, grade_id = exercise_of(item, grader.assignment)
         check_markers(item)
         if (key := (folder, notebook.name, grade_id)) not in self._sides:
-            reference = grader.reference.as_reference(notebook, grade_id)
+            reference = grader.reference.as_reference(notebook, grade_id, {})
             self._sides[key] = work.as_student(notebook, grade_id), reference
         return self._sides[key]
 

@@ -20,7 +20,7 @@ TIGHT = Limits(cell_seconds=1, call_seconds=1, memory_mb=300, scratch_mb=20, pro
 def running(launcher, *sources, files=None, limits=TIGHT, sandbox=None):
     cells = [Cell("code", dedent(source).strip()) for source in sources]
     assignment = Assignment("test", (), limits=limits, sandbox=sandbox or Sandbox())
-    with closing(Runtime(launcher, assignment, cells, files or {})) as runtime:
+    with closing(Runtime(launcher, assignment, cells, lambda: files or {})) as runtime:
         runtime.execute()
         yield runtime
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from traitlets.config.loader import LazyConfigValue
 
 from heldout.course.settings import CONFIG_FILE, Course, read_limits, seconds_for
+from heldout.grading.environment import software_in_use
 from heldout.model.assignment import Assignment, Files, Json, Sandbox, SourceNotebook
 from heldout.model.errors import HeldoutError
 from heldout.model.trees import any_of, digest, read_tree, signature
@@ -26,7 +27,7 @@ _LEFTOVERS = [
 def load_assignment(
     course: Course, name: str, *, confined: bool = True, compile: bool = True
 ) -> Assignment:
-    """Without `compile`, the students' text comes from `release/` and nbgrader is not imported."""
+    """Without `compile`, the students' text comes from `release/`, and nothing is kept."""
     course.choose(name)
     paths = source_notebooks(course, name)
     assignment = Assignment(
@@ -38,9 +39,21 @@ def load_assignment(
         limits=course.limits,
         sandbox=Sandbox(confined, _private_paths(course), _readable_paths(course)),
         follow_through=course.follow_through,
+        cache=str(cache_folder(course, name)) if compile else "",
     )
     _refuse_misplaced_graders(course, assignment)
     return _with_own_timeouts(course, assignment, paths) if course.timeout_func else assignment
+
+
+def cache_folder(course: Course, name: str) -> Path:
+    return course.state_file("cache") / name
+
+
+def software_of(course: Course, name: str) -> str:
+    """A digest of the software that the assignment uses."""
+    cells = (cell for path in source_notebooks(course, name) for cell in _cells(path))
+    code = (cell["source"] for cell in cells if cell["cell_type"] == "code")
+    return software_in_use(code, source_files(course, name) | grader_files(course, name))
 
 
 def source_notebooks(course: Course, name: str) -> list[Path]:

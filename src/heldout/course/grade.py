@@ -1,5 +1,6 @@
 """Grading a class: what has to run, and storing each result as it arrives."""
 
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from heldout.course.assignment import load_assignment
+from heldout.course.assignment import cache_folder, load_assignment, software_of
 from heldout.course.attempts import Attempt, read_attempt
 from heldout.course.deadlines import read_due_dates, read_policy
 from heldout.course.feedback import Settled, settle, write_report
@@ -19,7 +20,7 @@ from heldout.gradebook import marks as stored_marks
 from heldout.gradebook.cells import align_cells, count_retired
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.history import REGRADE, read_regrades, write_notice
-from heldout.grading.environment import library_versions
+from heldout.grading.environment import libraries_of
 from heldout.model.assignment import Assignment, Submission
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.marks import Mark, Marks, Question
@@ -64,7 +65,7 @@ class ClassGrading:
             )
         if not self.unconfined and self.scheduler is None:
             _require_confinement()
-        self._software = digest(sorted(library_versions().items()), self.unconfined)
+        self._software = digest(software_of(course, name), self.unconfined)
 
     def students(self) -> list[str]:
         course, name = self.course, self.name
@@ -87,7 +88,7 @@ class ClassGrading:
             if pool:
                 # The status comes first: an edit made from here on then shows as a change.
                 status = read_status(course, book, name, software=self._software)
-                assignment = load_assignment(course, name, confined=not self.unconfined)
+                assignment = self._load()
                 with book.transaction():
                     stored_marks.write_software(book, name, self._software)
                     notebooks = align_cells(book, assignment)
@@ -112,7 +113,7 @@ class ClassGrading:
             if self._has_gradebook():
                 with course.open_gradebook() as book:
                     stored = stored_marks.read_marks(book, name)
-            assignment = load_assignment(course, name, confined=not self.unconfined)
+            assignment = self._load()
             changes = []
             for attempt, _, result in self._results(pool, assignment, pending):
                 own = stored.get(result.student)
@@ -121,6 +122,13 @@ class ClassGrading:
                 is_new = own is not None and is_new_work(own, attempt)
                 changes.append((before, after.regraded(result, is_new_work=is_new)))
             return changes
+
+    def _load(self) -> Assignment:
+        if self.force:
+            shutil.rmtree(cache_folder(self.course, self.name), ignore_errors=True)
+        assignment = load_assignment(self.course, self.name, confined=not self.unconfined)
+        # A cluster's machines do not have the course's folder.
+        return replace(assignment, cache="") if self.scheduler else assignment
 
     def _has_gradebook(self) -> bool:
         """Opening one that is not there would make it."""
@@ -204,6 +212,8 @@ def store_result(
 
 def _must_run(own: StudentStatus) -> bool:
     if own.marks.outdated or own.result is None:
+        return True
+    if own.result.libraries != libraries_of(own.result.libraries):
         return True
     return any(notebook.can_retry for notebook in own.result.notebooks)
 

@@ -24,6 +24,9 @@ class Origin(NamedTuple):
     notebook: SourceNotebook
     line: Line
 
+    def __hash__(self) -> int:
+        return hash((self.notebook.name, self.line))
+
 
 def origin_of(name: str, notebook: SourceNotebook, grade_id: str) -> Origin | None:
     """The last one in an answer above the test cell. Two exercises may each set one variable."""
@@ -34,17 +37,15 @@ def origin_of(name: str, notebook: SourceNotebook, grade_id: str) -> Origin | No
     return None
 
 
-def later_loss(
-    grader: Grader, variant: Variant, origin: Origin, users: dict[str, Places]
-) -> str | None:
+def later_loss(grader: Grader, variant: Variant, origin: Origin, places: Places) -> str | None:
     """The exercise in which the solution loses marks with this alternative in it, and why."""
     originals = grader.assignment.notebooks
     notebooks = [_with(variant, origin) if nb is origin.notebook else nb for nb in originals]
     assignment = replace(grader.assignment, notebooks=tuple(notebooks))
-    with Work.solved(grader.launcher, assignment) as work:
-        for notebook, grade_id in _at_risk(grader, variant.of, origin, users):
+    with Work.solved(grader.launcher, assignment, planner=grader.planner) as work:
+        for notebook, grade_id in places:
             changed = notebooks[originals.index(notebook)]
-            if grader.graders and grade_id in grader.graders.grade_ids(notebook):
+            if grader.graders and grade_id in grader.graded_ids(notebook):
                 runs = grader.graders.run(notebook, grade_id, work.as_student(changed, grade_id))
                 reasons = [f"{place_of(run.item)}: {run.detail}" for run in runs if not run.passed]
             else:
@@ -69,14 +70,14 @@ def _with(variant: Variant, origin: Origin) -> SourceNotebook:
     return replace(origin.notebook, cells=tuple(cells))
 
 
-def _at_risk(
+def at_risk(
     grader: Grader, name: str, origin: Origin, users: dict[str, Places]
 ) -> Iterator[tuple[SourceNotebook, str]]:
     """The exercises that the answer can reach, less those that need no other name to be tried."""
     home = origin.notebook
     affected = affected_by({name}, lines_in(solution_cells(home)))
     # No name shows what passes through a file, or into another notebook.
-    uses_files = bool(grader.solution.runtime(home).written_files())
+    uses_files = grader.graders and grader.graders.writes_files(home)
     for notebook in grader.assignment.notebooks:
         code = (cell.source for cell in notebook.cells if cell.cell_type == "code")
         runs_home = notebook is not home and any(f"{home.name}.ipynb" in text for text in code)

@@ -1,55 +1,123 @@
 """Running one exercise's pytest graders, and finding the hints."""
 
-import hashlib
-import pickle
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Set
+from functools import cached_property
 
 import pytest
-from msgspec import msgpack
 
+from heldout.grading.cache import Cache
 from heldout.grading.hints import Behaviour, behave_alike, erratic_hint, result_hints
+from heldout.grading.keys import Place, grader_keys, name_of
 from heldout.grading.suite import Run, Suite
 from heldout.grading.variants import Variant, read_variants
 from heldout.grading.work import Side, Work
 from heldout.model.assignment import Assignment, SourceNotebook
 from heldout.model.results import Check, Hint, Outcome
+from heldout.model.trees import digest
+from heldout.sandbox.launcher import Launcher
+from heldout.sandbox.protocol import Reply
+from heldout.sandbox.warming import modules_to_warm
 
 _FAULTY_GRADER = "This check is faulty: the instructor's solution does not pass it either."
+# More than this means that the inputs vary from student to student.
+_MOST_REPLIES_KEPT = 500
 
 
 class ExerciseGrader:
-    """What the solution and each mistake do is worked out when first needed, and only once."""
+    """What the reference and each mistake do is worked out when first needed, and then kept."""
 
     def __init__(
-        self, assignment: Assignment, solution: Work, reference: Work, folder: Path
+        self,
+        assignment: Assignment,
+        solution: Work,
+        reference: Work,
+        launcher: Launcher,
+        cache: Cache,
     ) -> None:
-        self.variants = read_variants(assignment)
-        self.suite = Suite(assignment, folder)
+        self._assignment, self._launcher, self._cache = assignment, launcher, cache
         self._solution, self._reference = solution, reference
-        self._behaviours: dict[tuple[pytest.Item, str], Behaviour] = {}
-        # The grading processes of one run leave theirs here for each other.
-        self._shared = folder / hashlib.sha256(msgpack.encode(assignment)).hexdigest()
-        self._shared.mkdir(exist_ok=True)
+        self._behaviours: dict[tuple[pytest.Item, Variant | None], Behaviour] = {}
+        self._replies: dict[Place, dict[bytes, Reply]] = {}
+        self.variants = read_variants(assignment)
+        # These very graders have loaded before, if their keys are known.
+        self.keys: dict[Place, str] = cache.get(("graders",), assignment.graders)
+        if self.keys is None:
+            self.keys = grader_keys(assignment, self.suite.items)
+            cache.put(("graders",), self.keys, assignment.graders)
+
+    @cached_property
+    def suite(self) -> Suite:
+        # The template imports the libraries while the graders do.
+        self._launcher.warm(modules_to_warm(self._assignment), self._assignment.sandbox)
+        return Suite(self._assignment, self._launcher.folder)
 
     def close(self) -> None:
-        self.suite.close()
+        if "suite" in vars(self):
+            self.suite.close()
 
-    def grade_ids(self, notebook: SourceNotebook) -> list[str]:
-        """Of the test cells that have graders, from the top down."""
-        tests = (cell.grade_id for cell in notebook.cells)
-        return [grade_id for grade_id in tests if (notebook.name, grade_id) in self.suite.items]
+    def keys_in(self, notebook: SourceNotebook) -> dict[str, str]:
+        """By the ids of the test cells that have graders, from the top down."""
+        places = ((notebook.name, cell.grade_id) for cell in notebook.cells)
+        return {place[1]: self.keys[place] for place in places if place in self.keys}
+
+    def variants_key(self, names: Set[str]) -> str:
+        """A digest of the mistakes and alternatives of these names, wherever they are written."""
+        own = (variant for variant in self.variants if variant.of in names)
+        return digest([(v.name, v.of, v.is_mistake, v.hint, v.code) for v in own])
+
+    def writes_files(self, notebook: SourceNotebook) -> bool:
+        """Whether the solution does."""
+        slot = "writes files", notebook.name
+        if (writes := self._cache.get(slot)) is None:
+            writes = bool(self._solution.runtime(notebook).written_files())
+            self._cache.put(slot, writes)
+        return bool(writes)
 
     def run(self, notebook: SourceNotebook, grade_id: str, student: Side) -> list[Run]:
-        items = self.suite.items[notebook.name, grade_id]
-        return self.suite.run(items, student, self._reference.as_reference(notebook, grade_id))
+        return self._run(notebook, grade_id, self.suite.items[notebook.name, grade_id], student)
 
-    def run_variant(self, notebook: SourceNotebook, grade_id: str, variant: Variant) -> list[Run]:
-        runs = self.run(
-            notebook, grade_id, self._solution.as_student(notebook, grade_id, variant.code)
-        )
-        self._behaviours |= {(run.item, variant.code): Behaviour.of(run) for run in runs}
+    def _run(
+        self,
+        notebook: SourceNotebook,
+        grade_id: str,
+        items: list[pytest.Item],
+        student: Side,
+        *,
+        goes_on: bool = False,
+    ) -> list[Run]:
+        place = notebook.name, grade_id
+        slot, key = ("reference", *place), self.keys[place]
+        if place not in self._replies:
+            self._replies[place] = self._cache.get(slot, key) or {}
+        replies = self._replies[place]
+        known = len(replies)
+        reference = self._reference.as_reference(notebook, grade_id, replies)
+        runs = self.suite.run(items, student, reference, goes_on=goes_on)
+        if known < len(replies) <= _MOST_REPLIES_KEPT:
+            self._cache.put(slot, replies, key)
         return runs
+
+    def run_solution(
+        self, notebook: SourceNotebook, grade_id: str, variant: Variant | None = None
+    ) -> list[Run]:
+        """With the variant in place of one of its answers. What it does is kept for the hints."""
+        items = self.suite.items[notebook.name, grade_id]
+        runs = self._run_solution(notebook, grade_id, items, variant)
+        for run in runs:
+            self._keep(notebook, grade_id, run, variant)
+        return runs
+
+    def _run_solution(
+        self,
+        notebook: SourceNotebook,
+        grade_id: str,
+        items: list[pytest.Item],
+        variant: Variant | None,
+    ) -> list[Run]:
+        solution = self._solution.as_student(notebook, grade_id, variant.code if variant else "")
+        return self._run(
+            notebook, grade_id, items, solution, goes_on=bool(variant and variant.is_mistake)
+        )
 
     def checks(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> tuple[Check, ...]:
         return tuple(self._check(notebook, grade_id, run) for run in runs)
@@ -58,23 +126,11 @@ class ExerciseGrader:
         """For the hints' sake, the first check with a wrong result runs once more, to its end."""
         runs = self.run(notebook, grade_id, student)
         if failed := next((run for run in runs if run.check.outcome is Outcome.FAILED), None):
-            again = self._run_one(notebook, grade_id, failed.item, student, goes_on=True)
+            (again,) = self._run(notebook, grade_id, [failed.item], student, goes_on=True)
             failed.erratic = Behaviour.of(failed).first_unlike(Behaviour.of(again))
             if len(again.steps) == len(failed.steps) and not failed.erratic:
                 failed.further_steps = again.further_steps
         return runs
-
-    def _run_one(
-        self,
-        notebook: SourceNotebook,
-        grade_id: str,
-        item: pytest.Item,
-        student: Side,
-        *,
-        goes_on: bool = False,
-    ) -> Run:
-        reference = self._reference.as_reference(notebook, grade_id)
-        return self.suite.run([item], student, reference, goes_on=goes_on)[0]
 
     def hints(
         self, notebook: SourceNotebook, grade_id: str, runs: list[Run]
@@ -87,7 +143,7 @@ class ExerciseGrader:
         general = list(result_hints(pairs))
         for run in (run for run in failed if run.erratic):
             solution = self._solution.as_student(notebook, grade_id)
-            twice = (self._run_one(notebook, grade_id, run.item, solution) for _ in range(2))
+            twice = (self._run(notebook, grade_id, [run.item], solution)[0] for _ in range(2))
             if Behaviour.is_like(*map(Behaviour.of, twice)):
                 general = [(run.erratic, erratic_hint(run.erratic))]
         explained = {name for name, _ in found}
@@ -95,11 +151,8 @@ class ExerciseGrader:
 
     def names_used(self, notebook: SourceNotebook, grade_id: str, runs: list[Run]) -> set[str]:
         """The notebook's names that these graders use. One that failed may have stopped short."""
-        whole = (
-            Behaviour.of(run) if run.passed else self._behaviour(notebook, grade_id, run.item)
-            for run in runs
-        )
-        return {root for behaviour in whole for root, _ in behaviour.steps}
+        whole = [self._behaviour(notebook, grade_id, run.item) for run in runs if not run.passed]
+        return {root for one in (*whole, *map(Behaviour.of, runs)) for root, _ in one.steps}
 
     def _check(self, notebook: SourceNotebook, grade_id: str, run: Run) -> Check:
         is_faulty = run.check.outcome is Outcome.GRADER_ERROR
@@ -118,23 +171,40 @@ class ExerciseGrader:
         def pairs(mistake: Variant) -> Iterator[tuple[Behaviour, Behaviour]]:
             for run in runs:
                 if (own := Behaviour.of(run)).endings(mistake.of):
-                    yield own, self._behaviour(notebook, grade_id, run.item, mistake.code)
+                    yield own, self._behaviour(notebook, grade_id, run.item, mistake)
 
         mistakes = (v for v in self.variants if v.is_mistake and v.of in suspects)
         return [mistake for mistake in mistakes if behave_alike(pairs(mistake), mistake.of)]
 
     def _behaviour(
-        self, notebook: SourceNotebook, grade_id: str, item: pytest.Item, code: str = ""
+        self,
+        notebook: SourceNotebook,
+        grade_id: str,
+        item: pytest.Item,
+        variant: Variant | None = None,
     ) -> Behaviour:
-        """Of the solution in this test, with `code` in the place of one of its answers."""
-        if (item, code) not in self._behaviours:
-            name = f"{item.session.items.index(item)} {code}"
-            path = self._shared / hashlib.sha256(name.encode()).hexdigest()
-            try:
-                behaviour = pickle.loads(path.read_bytes())
-            except (OSError, EOFError, pickle.UnpicklingError):  # Absent, or still being written.
-                solution = self._solution.as_student(notebook, grade_id, code)
-                run = self._run_one(notebook, grade_id, item, solution, goes_on=bool(code))
-                path.write_bytes(pickle.dumps(behaviour := Behaviour.of(run)))
-            self._behaviours[item, code] = behaviour
-        return self._behaviours[item, code]
+        """Of the solution in this test, with the variant in place of one of its answers."""
+        if (item, variant) not in self._behaviours:
+            if kept := self._cache.get(*self._address(notebook, grade_id, item, variant)):
+                self._behaviours[item, variant] = kept
+            else:
+                (run,) = self._run_solution(notebook, grade_id, [item], variant)
+                self._keep(notebook, grade_id, run, variant)
+        return self._behaviours[item, variant]
+
+    def _keep(
+        self, notebook: SourceNotebook, grade_id: str, run: Run, variant: Variant | None
+    ) -> None:
+        behaviour = self._behaviours[run.item, variant] = Behaviour.of(run)
+        # The solution's failure may be the machine's, and so deserves another try next time.
+        is_sound = run.check.outcome is not Outcome.GRADER_ERROR
+        if (variant.is_mistake and is_sound) if variant else run.passed:
+            slot, key = self._address(notebook, grade_id, run.item, variant)
+            self._cache.put(slot, behaviour, key)
+
+    def _address(
+        self, notebook: SourceNotebook, grade_id: str, item: pytest.Item, variant: Variant | None
+    ) -> tuple[tuple[str, ...], object]:
+        which = (variant.of, variant.name) if variant else ()
+        key = self.keys[notebook.name, grade_id], variant and variant.code
+        return ("behaviour", name_of(item), *which), key

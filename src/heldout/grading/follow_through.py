@@ -4,15 +4,17 @@ The second try's worker holds part of the solution, and runs the student's code 
 that is taken from it is whether each check passed, and which hints apply.
 """
 
+from __future__ import annotations
+
 import builtins
+from collections.abc import Set
 from contextlib import ExitStack
-from typing import NamedTuple
+from itertools import takewhile
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from heldout.grading.exercise_grader import ExerciseGrader
-from heldout.grading.suite import Run
-from heldout.grading.work import Work
+from heldout.grading.work import Planner, Work
 from heldout.model.assignment import Assignment, SourceCell, SourceNotebook
 from heldout.model.cells import Cell, Repaired
 from heldout.model.errors import HeldoutError, NotGraded
@@ -30,20 +32,24 @@ from heldout.notebooks.scoring import answers_by_test
 from heldout.notebooks.submission import solution_cells
 from heldout.sandbox.launcher import Launcher
 
-# The runs are for finding hints, and nothing else.
-Try = tuple[Exercise, list[Run]]
+if TYPE_CHECKING:
+    from heldout.grading.exercise_grader import ExerciseGrader
+    from heldout.grading.suite import Run
+
+
 _ONLY_THEN = "It passes in your notebook as it is, but not once the earlier answer is right."
 
 
 class FailedAnswer(NamedTuple):
     notebook: SourceNotebook
     grade_id: str
-    title: str
     cells: list[SourceCell]
     # The names that its checks use.
     graded: set[str]
     # What the student wrote for it.
     work: list[Cell]
+    title: str = ""
+    is_choice: bool = False
 
     @property
     def asked(self) -> set[str]:
@@ -58,13 +64,21 @@ class FailedAnswer(NamedTuple):
     def takes(self) -> set[str]:
         return self.graded.union(*(read_by(cell.source) for cell in self.work))
 
-    def holds_part_of(self, later: "FailedAnswer") -> bool:
+    def holds_part_of(self, later: FailedAnswer) -> bool:
         """Whether its solution sets anything that only the later exercise gives marks for."""
         if self.notebook is not later.notebook:
             return False
         if any(cell in later.cells for cell in self.cells):
             return True
         return bool((later.graded - self.graded) & self.asked)
+
+
+class SecondTry(NamedTuple):
+    checks: tuple[Check, ...]
+    # For finding hints, and nothing else.
+    runs: list[Run]
+    # The answers to blame, by their positions among those that failed.
+    builds_on: tuple[int, ...]
 
 
 class FollowThrough:
@@ -76,10 +90,10 @@ class FollowThrough:
         assignment: Assignment,
         graders: ExerciseGrader,
         first_try: Work,
-        solution: Work,
+        planner: Planner | None,
     ) -> None:
         self._launcher, self._assignment, self._graders = launcher, assignment, graders
-        self._first_try, self._solution = first_try, solution
+        self._first_try, self._planner = first_try, planner
         self._failed: list[FailedAnswer] = []
         # The second try serves further exercises for as long as the same answers are replaced.
         self._second_try: tuple[list[FailedAnswer], Work] | None = None
@@ -88,49 +102,71 @@ class FollowThrough:
     def close(self) -> None:
         self._stack.close()
 
-    def apply(self, notebook: SourceNotebook, exercise: Exercise, runs: list[Run]) -> Try:
-        """Gives the try that counts. `runs` are those of its pytest graders, if it has any."""
-        if not exercise.has_failed:
-            return exercise, runs
-        answer = self._answer_to(notebook, exercise, runs)
-        if runs and exercise.answer:
-            exercise, runs = self._second_try_if_better(exercise, answer) or (exercise, runs)
-        if exercise.has_failed:
-            self._failed.append(answer)
-        return exercise, runs
+    @property
+    def key(self) -> object:
+        """All that a second try takes from the exercises so far."""
+        return [(one.notebook.name, one.grade_id, sorted(one.graded)) for one in self._failed]
+
+    def note_failure(
+        self, notebook: SourceNotebook, failed: Exercise, graded: Set[str] | None
+    ) -> None:
+        """`graded` holds the names that its pytest graders use, if it has any."""
+        answer = self._answer_to(notebook, failed.grade_id, graded)
+        self._failed.append(answer._replace(title=failed.title, is_choice=failed.is_choice))
+
+    def titles(self, builds_on: tuple[int, ...], seen_from: SourceNotebook) -> tuple[str, ...]:
+        # To blame a choice would tell, in a check, that it is wrong.
+        blamed = (self._failed[at] for at in builds_on if not self._failed[at].is_choice)
+        return tuple(dict.fromkeys(_name(answer, seen_from) for answer in blamed))
+
+    def may_build_on(self, notebook: SourceNotebook, grade_id: str, graded: Set[str]) -> set[str]:
+        """The exercises above whose failure would earn this one a second try."""
+        above = takewhile(grade_id.__ne__, answers_by_test(notebook))
+        answers = [self._answer_to(notebook, earlier, None) for earlier in above]
+        own = self._answer_to(notebook, grade_id, graded)
+        return {one.grade_id for one in self._suspects(own, answers)[1]}
 
     def _answer_to(
-        self, notebook: SourceNotebook, failed: Exercise, runs: list[Run]
+        self, notebook: SourceNotebook, grade_id: str, graded: Set[str] | None
     ) -> FailedAnswer:
-        grade_id = failed.grade_id
         cells = answers_by_test(notebook)[grade_id]
         work = [c for c in self._first_try.runtime(notebook).cells if _belongs_to(c, cells)]
-        graded = self._graders.names_used(notebook, grade_id, runs)
-        answer = FailedAnswer(notebook, grade_id, failed.title, cells, graded, work)
+        answer = FailedAnswer(notebook, grade_id, cells, set(graded or ()), work)
         test = next(cell for cell in notebook.cells if cell.grade_id == grade_id)
-        return answer if runs else answer._replace(graded=answer.asked & read_by(test.source))
+        return (
+            answer._replace(graded=answer.asked & read_by(test.source))
+            if graded is None
+            else answer
+        )
 
-    def _second_try_if_better(self, first: Exercise, own: FailedAnswer) -> Try | None:
-        notebook = own.notebook
-        replaced = [earlier for earlier in self._failed if not earlier.holds_part_of(own)]
-        lines = lines_in(self._first_try.runtime(notebook).cells)
-        nearby = [earlier for earlier in replaced if earlier.notebook is notebook]
-        inputs = inputs_of(own.takes, lines)
-        causes = [earlier for earlier in nearby if earlier.gives & inputs]
-        suspects = causes or [one for one in nearby if affected_by(one.gives, lines) & own.takes]
+    def _suspects(
+        self, own: FailedAnswer, earlier: list[FailedAnswer]
+    ) -> tuple[list[FailedAnswer], list[FailedAnswer]]:
+        """Those that it is plainly worked out from, and those that could reach it somehow."""
+        lines, takes = lines_in(self._first_try.runtime(own.notebook).cells), own.takes
+        nearby = [one for one in earlier if one.notebook is own.notebook]
+        inputs = inputs_of(takes, lines)
+        causes = [one for one in nearby if one.gives & inputs]
+        others = [one for one in nearby if affected_by(one.gives, lines) & takes]
         # No name shows what passes through a file.
-        suspects = suspects or [one for one in replaced if self._writes_files(one.notebook)]
-        if not suspects or not (runs := self._try_again(own, replaced)):
+        return causes, causes + others or [
+            one for one in earlier if self._graders.writes_files(one.notebook)
+        ]
+
+    def second_try(
+        self, notebook: SourceNotebook, first: Exercise, graded: Set[str]
+    ) -> SecondTry | None:
+        """None unless it is to count."""
+        own = self._answer_to(notebook, first.grade_id, graded)
+        replaced = [earlier for earlier in self._failed if not earlier.holds_part_of(own)]
+        causes, suspects = self._suspects(own, replaced)
+        if not first.answer or not suspects or not (runs := self._try_again(own, replaced)):
             return None
-        second = first.judged_by(tuple(map(_outcome_only, first.checks, (r.passed for r in runs))))
-        gain = (second.score or 0) - (first.score or 0)
+        checks = tuple(map(_outcome_only, first.checks, (run.passed for run in runs)))
+        gain = (first.judged_by(checks).score or 0) - (first.score or 0)
         if gain < 0 or not (gain or causes):
             return None
-        names = tuple(dict.fromkeys(_name(earlier, notebook) for earlier in suspects))
-        return replace(second, builds_on=names), runs
-
-    def _writes_files(self, notebook: SourceNotebook) -> bool:
-        return bool(self._solution.runtime(notebook).written_files())
+        return SecondTry(checks, runs, tuple(map(self._failed.index, causes or suspects)))
 
     def _try_again(self, own: FailedAnswer, replaced: list[FailedAnswer]) -> list[Run] | None:
         """None where it breaks a limit of the whole submission."""
@@ -143,7 +179,14 @@ class FollowThrough:
 
         if not self._second_try or self._second_try[0] != replaced:
             self._stack.close()
-            work = Work(self._launcher, self._assignment, prepare, shows=False, is_submission=True)
+            work = Work(
+                self._launcher,
+                self._assignment,
+                prepare,
+                shows=False,
+                is_submission=True,
+                planner=self._planner,
+            )
             self._second_try = replaced, self._stack.enter_context(work)
         try:
             student = self._second_try[1].as_student(own.notebook, own.grade_id)

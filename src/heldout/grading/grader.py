@@ -6,23 +6,23 @@ import shutil
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Self
 
-from msgspec.structs import replace
-
+from heldout.grading.cache import Cache
+from heldout.grading.environment import libraries_of, modules_in
+from heldout.grading.follow_through import FollowThrough
+from heldout.grading.judge import Judge
+from heldout.grading.survey import survey_of
 from heldout.grading.work import REFERENCE_SEED, Work
 from heldout.model.assignment import Assignment, SourceCell, SourceNotebook, Submission
 from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError, NotGraded
-from heldout.model.results import Exercise, Hint, NotebookResult, Outcome, Result
-from heldout.notebooks.arguments import argument_hints
+from heldout.model.results import Exercise, NotebookResult, Outcome, Result
+from heldout.model.trees import digest
 from heldout.notebooks.executed import executed_notebook
-from heldout.notebooks.scoring import answers_by_test, score_cells
 from heldout.sandbox.launcher import Launcher
-from heldout.sandbox.warming import modules_to_warm
+from heldout.sandbox.plan import GivenCell, Plan
 
 if TYPE_CHECKING:
     from heldout.grading.exercise_grader import ExerciseGrader
-    from heldout.grading.follow_through import FollowThrough
-    from heldout.grading.suite import Run
 
 _NO_NETWORK = "It needs the network. Staff can put what it downloads in the assignment's folder."
 _OUTSIDE = (
@@ -43,22 +43,33 @@ class Grader:
     """Grades any number of submissions to one assignment, one at a time."""
 
     def __init__(
-        self, assignment: Assignment, launcher: Launcher | None = None, *, collect: bool = True
+        self,
+        assignment: Assignment,
+        launcher: Launcher | None = None,
+        *,
+        collect: bool = True,
+        takes_shortcuts: bool = True,
     ) -> None:
         """Without `collect`, it is the caller's own pytest that runs the graders."""
         self.assignment = assignment
         self.graders: ExerciseGrader | None = None
+        # A student's `heldout check` has no course behind it, and so no solution to ask.
+        self._has_solution = assignment.sandbox.confined or bool(assignment.sandbox.private)
+        self.planner = self._plan if takes_shortcuts and self._has_solution else None
+        self._surveys: dict[str, list[GivenCell]] = {}
         with ExitStack() as stack:
             self.launcher = launcher = launcher or stack.enter_context(Launcher())
-            launcher.warm(modules_to_warm(assignment), assignment.sandbox)
+            self.cache = Cache(assignment, launcher.folder)
             # The solution runs twice: in a student's place, and as what that is compared with.
-            self.solution = stack.enter_context(Work.solved(launcher, assignment))
-            self.reference = stack.enter_context(Work.solved(launcher, assignment, REFERENCE_SEED))
+            self.solution = stack.enter_context(self.solved())
+            self.reference = stack.enter_context(self.solved(REFERENCE_SEED))
             if collect and any(p.startswith(f"{assignment.name}/") for p in assignment.graders):
                 # A plain nbgrader assignment has no need of pytest.
                 from heldout.grading.exercise_grader import ExerciseGrader
 
-                graders = ExerciseGrader(assignment, self.solution, self.reference, launcher.folder)
+                graders = ExerciseGrader(
+                    assignment, self.solution, self.reference, launcher, self.cache
+                )
                 self.graders = stack.enter_context(closing(graders))
             self.close = stack.pop_all().close
 
@@ -68,59 +79,90 @@ class Grader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def solved(self, seed: int = 0) -> Work:
+        return Work.solved(self.launcher, self.assignment, seed=seed, planner=self.planner)
+
+    def graded_ids(self, notebook: SourceNotebook) -> list[str]:
+        """Of the test cells that have pytest graders, from the top down."""
+        return list(self.graders.keys_in(notebook)) if self.graders else []
+
+    def _plan(self, notebook: SourceNotebook, cells: list[Cell], shows: bool) -> Plan | None:
+        name, graded = notebook.name, set(self.graded_ids(notebook))
+        if name not in self._surveys:
+            # The caller's may be a changed copy.
+            (source,) = (one for one in self.assignment.notebooks if one.name == name)
+            self._surveys[name] = survey_of(
+                self.launcher, self.assignment, self.cache, source, graded
+            )
+        return (
+            Plan(self._surveys[name], cells, graded, shows=shows) if self._surveys[name] else None
+        )
+
     def grade(self, submission: Submission) -> Result:
-        launcher, assignment, follow_through = self.launcher, self.assignment, None
-        with Work.submitted(launcher, assignment, submission) as work, ExitStack() as stack:
+        launcher, assignment, planner = self.launcher, self.assignment, self.planner
+        with ExitStack() as stack:
+            work = Work.submitted(
+                launcher, assignment, submission, shows=not submission.only, planner=planner
+            )
+            stack.enter_context(work)
+            follow_through = None
             if self.graders and assignment.follow_through:
-                from heldout.grading.follow_through import FollowThrough
-
-                follow_through = FollowThrough(
-                    launcher, assignment, self.graders, work, self.solution
-                )
+                follow_through = FollowThrough(launcher, assignment, self.graders, work, planner)
                 stack.callback(follow_through.close)
-            notebooks = tuple(self._grade(nb, work, follow_through) for nb in assignment.notebooks)
-        return Result(submission.student, self.assignment.name, notebooks)
+            notebooks = tuple(
+                self._grade(notebook, submission, work, follow_through)
+                for notebook in assignment.notebooks
+            )
+        return Result(
+            submission.student, assignment.name, notebooks, libraries=_libraries(submission, work)
+        )
 
-    def mark(
-        self, notebook: SourceNotebook, work: Work, follow_through: FollowThrough | None = None
+    def _mark(
+        self,
+        notebook: SourceNotebook,
+        submission: Submission,
+        work: Work,
+        follow_through: FollowThrough | None,
     ) -> list[Exercise]:
-        """Runs the notebook, whose cells gain their outputs, and calls into it on the way."""
-        runtime, graders, runs = work.runtime(notebook), self.graders, {}
-        # A notebook that was left out of the submission has nothing to call.
-        if graders and not all(cell.skip for cell in runtime.cells):
-            for grade_id in graders.grade_ids(notebook):
-                student = work.as_student(notebook, grade_id)
-                runs[grade_id] = graders.run_answer(notebook, grade_id, student)
-        runtime.execute()
-        exercises = []
-        for exercise in score_cells(notebook, runtime.cells):
-            grade_id, own = exercise.grade_id, runs.get(exercise.grade_id, [])
-            if graders and own:
-                exercise = exercise.judged_by(graders.checks(notebook, grade_id, own))
-            if follow_through:
-                exercise, own = follow_through.apply(notebook, exercise, own)
-            if exercise.has_failed:
-                exercise = replace(exercise, hints=self._hints(notebook, grade_id, own, work))
-            exercises.append(exercise)
+        """Takes what still holds from the last time that this very work was graded."""
+        runtime = work.runtime(notebook)
+        if submission.only or not self.assignment.cache:
+            # Where there are several notebooks, one may need all that another writes.
+            only = submission.only if len(self.assignment.notebooks) == 1 else ()
+            exercises = Judge(notebook, work, self.graders, follow_through).exercises(set(only))
+            self._rule_out_the_machine(notebook, runtime.cells, _lost(exercises))
+            return exercises
+        slot = "submission", submission.student, notebook.name
+        code = [
+            (cell.source, cell.origin and cell.origin.grade_id, cell.part_of)
+            for repaired in work.repaired.values()
+            for cell in repaired.cells
+            if cell.runs
+        ]
+        course = self.assignment.editable_files, self.graded_ids(notebook)
+        key = digest(submission.files, code, course, _libraries(submission, work))
+        records, judgements = self.cache.get(slot, key) or (None, None)
+        if records:
+            runtime.restore(records)
+        judge = Judge(notebook, work, self.graders, follow_through, judgements)
+        exercises = judge.exercises()
+        self._rule_out_the_machine(notebook, runtime.cells, _lost(exercises))
+        for exercise in exercises:
+            if exercise.outcome is Outcome.GRADER_ERROR:
+                judge.judgements.pop(exercise.grade_id, None)
+        self.cache.put(slot, (runtime.record(), judge.judgements), key)
         return exercises
 
-    def _hints(
-        self, notebook: SourceNotebook, grade_id: str, runs: list[Run], work: Work
-    ) -> tuple[Hint, ...]:
-        found = self.graders.hints(notebook, grade_id, runs) if self.graders else []
-        explained = {name for name, _ in found}
-        answers, cells = answers_by_test(notebook).get(grade_id, []), work.runtime(notebook).cells
-        found += [pair for pair in argument_hints(answers, cells) if pair[0] not in explained]
-        return tuple(hint for _, hint in found)
-
     def _grade(
-        self, notebook: SourceNotebook, work: Work, follow_through: FollowThrough | None
+        self,
+        notebook: SourceNotebook,
+        submission: Submission,
+        work: Work,
+        follow_through: FollowThrough | None,
     ) -> NotebookResult:
         try:
-            exercises = self.mark(notebook, work, follow_through)
-            cells = work.runtime(notebook).cells
-            self._rule_out_the_machine(notebook, cells, _lost(exercises))
-            executed = executed_notebook(notebook, cells)
+            exercises = self._mark(notebook, submission, work, follow_through)
+            executed = executed_notebook(notebook, work.runtime(notebook).cells)
         except HeldoutError as error:
             is_own_doing = isinstance(error, NotGraded)
             return NotebookResult(notebook.name, str(error), can_retry=not is_own_doing)
@@ -145,13 +187,11 @@ class Grader:
         """Points must not be lost to a full disk, or to a sandbox that the solution fails in."""
         if lost and shutil.disk_usage(self.launcher.folder).free < _NEARLY_FULL:
             raise HeldoutError("The grading machine's temporary disk was full.")
-        # A student's `heldout check` has no course behind it, and so no solution to ask.
-        has_solution = self.assignment.sandbox.confined or self.assignment.sandbox.private
-        if lost and has_solution and refusal_in(cells):
+        if lost and self._has_solution and refusal_in(cells):
             solution = self.solution.runtime(notebook)
             solution.execute()
             advice = refusal_in(solution.cells)
-            if advice and lost & _lost(self.mark(notebook, self.solution)):
+            if advice and lost & _lost(Judge(notebook, self.solution, self.graders).exercises()):
                 raise HeldoutError(
                     f"The instructor's solution cannot run in grading either. {advice}"
                 )
@@ -166,6 +206,11 @@ def refusal_in(cells: list[Cell]) -> str | None:
 
 def is_meant_to_fail(cell: SourceCell) -> bool:
     return "raises-exception" in cell.metadata.get("tags", ())
+
+
+def _libraries(submission: Submission, work: Work) -> dict[str, str]:
+    cells = (cell for repaired in work.repaired.values() for cell in repaired.cells)
+    return libraries_of(modules_in((cell.source for cell in cells if cell.runs), submission.files))
 
 
 def _lost(exercises: list[Exercise]) -> set[str]:

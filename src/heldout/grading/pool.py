@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING, Self
 from heldout.model.assignment import Assignment, Sandbox, Submission
 from heldout.model.results import Result, not_graded
 from heldout.sandbox.launcher import Launcher, can_fork
-from heldout.sandbox.warming import modules_to_warm
 
 if TYPE_CHECKING:
     from heldout.grading.grader import Grader
@@ -66,7 +65,6 @@ class Pool:
     def _grade_in_parallel(
         self, assignment: Assignment, submissions: Iterator[Submission]
     ) -> Iterator[Result]:
-        self._launcher.warm(modules_to_warm(assignment), assignment.sandbox)
         with tempfile.NamedTemporaryFile(dir=self._launcher.folder, delete=False) as file:
             pickle.dump(assignment, file)
         # The student whose work each busy process holds.

@@ -1,15 +1,16 @@
 """Proving an assignment's graders right."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
-from heldout.grading.alternatives import Places, later_loss, origin_of
+from heldout.grading.alternatives import Origin, Places, at_risk, later_loss, origin_of
 from heldout.grading.exercise_grader import ExerciseGrader
 from heldout.grading.grader import Grader, is_meant_to_fail, refusal_in
 from heldout.grading.hints import Behaviour
+from heldout.grading.judge import Judge
 from heldout.grading.markers import place_of
 from heldout.grading.suite import Run
 from heldout.grading.variants import Variant
@@ -32,6 +33,7 @@ _SEED_IT = (
 
 # By grade_id.
 Runs = dict[str, list[Run]]
+Names = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -43,31 +45,61 @@ class Finding:
 
 
 def prove(grader: Grader) -> Iterator[Finding]:
+    """What has held before, of the same code under the same graders, is not tried again."""
     # For each name, the exercises whose graders use it.
     users: dict[str, Places] = {}
     is_sound = True
     for notebook in grader.assignment.notebooks:
-        # Drawing a figure can fail too.
-        with Work.solved(grader.launcher, grader.assignment, shows=True) as work:
-            runs = _run_graders(grader.graders, notebook, work)
-            plain, cells = _plain_tests(notebook, work, runs), work.runtime(notebook).cells
-        findings = list(_prove_solution(grader, notebook, runs, plain, cells))
+        findings, names = _prove_notebook(grader, notebook)
         is_sound &= all(finding.holds for finding in findings)
         yield from findings
-        for grade_id, own in runs.items():
-            for name in dict.fromkeys(step.root for run in own for step in run.steps):
+        for grade_id, used in names.items():
+            for name in used:
                 users.setdefault(name, []).append((notebook, grade_id))
     # While the solution fails, every mistake would seem caught and every alternative refused.
     if grader.graders and is_sound:
         yield from _prove_variants(grader, grader.graders, users)
 
 
-def _run_graders(graders: ExerciseGrader | None, notebook: SourceNotebook, work: Work) -> Runs:
+def _prove_notebook(grader: Grader, notebook: SourceNotebook) -> tuple[list[Finding], Names]:
+    """Also gives the names that each exercise's graders use."""
+    keys = grader.graders.keys_in(notebook) if grader.graders else {}
+    slot, key = (
+        ("proof", notebook.name),
+        [list(keys), [cell.points for cell in notebook.cells if cell.is_test]],
+    )
+    proved: dict[str, tuple[str, list[str]]] | None = grader.cache.get(slot, key)
+    known = {
+        grade_id: names
+        for grade_id, (own, names) in (proved or {}).items()
+        if own == keys[grade_id]
+    }
+    chosen = [grade_id for grade_id in keys if grade_id not in known]
+    if proved is None:
+        # Every cell runs, and drawing a figure can fail too.
+        with Work.solved(grader.launcher, grader.assignment, shows=True) as work:
+            runs = _run_graders(grader.graders, notebook, work, chosen)
+            plain, cells = _plain_tests(notebook, work, runs), work.runtime(notebook).cells
+    else:
+        runs, plain, cells = _run_graders(grader.graders, notebook, grader.solution, chosen), [], []
+    findings = list(_prove_solution(grader, notebook, runs, plain, cells))
+    for grade_id, own in runs.items():
+        known[grade_id] = list(dict.fromkeys(step.root for run in own for step in run.steps))
+    if all(finding.holds for finding in findings):
+        grader.cache.put(
+            slot, {grade_id: (keys[grade_id], known[grade_id]) for grade_id in keys}, key
+        )
+    return findings, {grade_id: known[grade_id] for grade_id in keys}
+
+
+def _run_graders(
+    graders: ExerciseGrader | None, notebook: SourceNotebook, work: Work, chosen: Iterable[str]
+) -> Runs:
     if graders is None:
         return {}
     return {
         grade_id: graders.run(notebook, grade_id, work.as_student(notebook, grade_id))
-        for grade_id in graders.grade_ids(notebook)
+        for grade_id in chosen
     }
 
 
@@ -91,21 +123,21 @@ def _prove_solution(
     if not problems:
         points = number(sum(cell.points for cell in notebook.cells if cell.is_test))
         yield Finding(True, f"The solution of {file} earns all {points} automatic points.")
-        yield _prove_repeatable(grader, notebook, runs)
+        yield _prove_repeatable(grader, notebook, runs, has_plain_tests=bool(plain))
 
     for cell in notebook.cells if grader.graders else ():
         is_open = cell.is_test and cell.points and cell.source.strip() == cell.released.strip()
-        if is_open and cell.grade_id not in runs:
+        if is_open and cell.grade_id not in grader.graded_ids(notebook):
             text = "has no grader and no hidden tests: whoever passes its visible checks earns it."
             yield Finding(True, f"{cell.grade_id} {text}", is_note=True)
-    yield from _prove_blank(grader, notebook)
+    yield from _prove_blank(grader, notebook, {*runs, *(one.grade_id for one in plain)})
 
 
 def _failures(grader: Grader, notebook: SourceNotebook, runs: Runs) -> Iterator[Finding]:
     if all(run.passed for own in runs.values() for run in own):
         return
-    with Work.solved(grader.launcher, grader.assignment, REFERENCE_SEED) as twin:
-        with_same_draws = _run_graders(grader.graders, notebook, twin)
+    with grader.solved(REFERENCE_SEED) as twin:
+        with_same_draws = _run_graders(grader.graders, notebook, twin, runs)
     for grade_id, own in runs.items():
         for run, again in zip(own, with_same_draws[grade_id], strict=True):
             if not run.passed:
@@ -113,11 +145,12 @@ def _failures(grader: Grader, notebook: SourceNotebook, runs: Runs) -> Iterator[
                 yield Finding(False, f"{text}\nIt {_SEED_IT}" if again.passed else text)
 
 
-def _prove_blank(grader: Grader, notebook: SourceNotebook) -> Iterator[Finding]:
+def _prove_blank(grader: Grader, notebook: SourceNotebook, chosen: set[str]) -> Iterator[Finding]:
     file, assignment = f"{notebook.name}.ipynb", grader.assignment
     prepare = partial(prepare_blank, assignment)
-    with Work(grader.launcher, assignment, prepare, shows=False) as blank:
-        earners = [exercise for exercise in grader.mark(notebook, blank) if exercise.score]
+    with Work(grader.launcher, assignment, prepare, shows=False, planner=grader.planner) as blank:
+        exercises = Judge(notebook, blank, grader.graders).exercises(chosen) if chosen else []
+    earners = [exercise for exercise in exercises if exercise.score]
     for exercise in earners:
         passed = "; ".join(c.title for c in exercise.checks if c.outcome is Outcome.PASSED)
         yield Finding(
@@ -148,12 +181,13 @@ def _shortfalls(file: str, exercises: list[Exercise]) -> Iterator[Finding]:
             yield Finding(False, text)
 
 
-def _prove_repeatable(grader: Grader, notebook: SourceNotebook, first: Runs) -> Finding:
+def _prove_repeatable(
+    grader: Grader, notebook: SourceNotebook, first: Runs, *, has_plain_tests: bool
+) -> Finding:
     """The notebook runs afresh with other seeds, and so do the graders with their fixtures."""
-    has_plain_tests = any(c.is_test and c.grade_id not in first for c in notebook.cells)
     for seed in _OTHER_SEEDS:
-        with Work.solved(grader.launcher, grader.assignment, seed) as work:
-            second = _run_fresh_graders(grader, notebook, work)
+        with grader.solved(seed) as work:
+            second = _run_fresh_graders(grader, notebook, work, first)
             plain = _plain_tests(notebook, work, first) if has_plain_tests else []
         pairs = [pair for key in first for pair in zip(first[key], second[key], strict=False)]
         for run, again in pairs:
@@ -172,12 +206,14 @@ def _prove_repeatable(grader: Grader, notebook: SourceNotebook, first: Runs) -> 
     return Finding(True, f"Two runs of {notebook.name}.ipynb agree.")
 
 
-def _run_fresh_graders(grader: Grader, notebook: SourceNotebook, work: Work) -> Runs:
+def _run_fresh_graders(
+    grader: Grader, notebook: SourceNotebook, work: Work, chosen: Iterable[str]
+) -> Runs:
     if grader.graders is None:
         return {}
-    fresh = ExerciseGrader(grader.assignment, work, grader.reference, grader.launcher.folder)
+    fresh = ExerciseGrader(grader.assignment, work, grader.reference, grader.launcher, grader.cache)
     with closing(fresh):
-        return _run_graders(fresh, notebook, work)
+        return _run_graders(fresh, notebook, work, chosen)
 
 
 def _calls(run: Run) -> list[str]:
@@ -191,26 +227,53 @@ def _prove_variants(
     # In the notebook's order, so that the solution need not go back.
     for name in [*(name for name in users if name in names), *sorted(names - users.keys())]:
         places = users.get(name, [])
-        # All of one answer's variants run first, since each mistake is compared with the others.
-        runs = {
-            variant: [graders.run_variant(*place, variant) for place in places]
-            for variant in graders.variants
-            if variant.of == name
-        }
-        for variant, own in runs.items():
-            if not places:
+        variants = [variant for variant in graders.variants if variant.of == name]
+        if not places:
+            for variant in variants:
                 yield Finding(False, f"{variant.place} replaces {name}, which no grader uses.")
-            elif variant.is_mistake:
-                yield _prove_mistake(graders, variant, places, own)
-            else:
-                yield _prove_alternative(grader, variant, users, own)
+            continue
+        later = _at_risk_from(grader, name, users)
+        slot = "variants", name
+        keys = [graders.keys.get((nb.name, grade_id)) for nb, grade_id in places]
+        later_keys = [
+            graders.keys.get((nb.name, grade_id)) for own in later.values() for nb, grade_id in own
+        ]
+        key = graders.variants_key({name}), keys, later_keys
+        findings: list[Finding] | None = grader.cache.get(slot, key)
+        if findings is None:
+            # All of one answer's variants run first, since each mistake is compared with the others.
+            runs = {
+                one: [graders.run_solution(*place, one) for place in places] for one in variants
+            }
+            findings = [
+                _prove_mistake(graders, variant, places, own)
+                if variant.is_mistake
+                else _prove_alternative(grader, variant, places, later, own)
+                for variant, own in runs.items()
+            ]
+            if all(finding.holds for finding in findings):
+                grader.cache.put(slot, findings, key)
+        yield from findings
+
+
+def _at_risk_from(grader: Grader, name: str, users: dict[str, Places]) -> dict[Origin, Places]:
+    """For each statement that an alternative may take over from, the exercises that it reaches."""
+    assert grader.graders
+    if all(variant.is_mistake for variant in grader.graders.variants if variant.of == name):
+        return {}
+    origins = filter(None, (origin_of(name, *place) for place in users[name]))
+    return {origin: list(at_risk(grader, name, origin, users)) for origin in origins}
 
 
 def _prove_alternative(
-    grader: Grader, variant: Variant, users: dict[str, Places], runs: list[list[Run]]
+    grader: Grader,
+    variant: Variant,
+    places: Places,
+    later: dict[Origin, Places],
+    runs: list[list[Run]],
 ) -> Finding:
     # Where several answers set the name in turn, it has to stand for one of them.
-    origins = [origin_of(variant.of, *place) for place in users[variant.of]]
+    origins = [origin_of(variant.of, *place) for place in places]
     failures = [
         (o, run) for o, own in zip(origins, runs, strict=True) for run in own if not run.passed
     ]
@@ -220,12 +283,12 @@ def _prove_alternative(
         text = f"Too strict: {place_of(failed.item)} refuses the alternative {variant.place}."
         return Finding(False, f"{text}\n{failed.detail}")
     origin = accepted[0]
-    exercises = [place for place, o in zip(users[variant.of], origins, strict=True) if o == origin]
+    exercises = [place for place, o in zip(places, origins, strict=True) if o == origin]
     for notebook, grade_id in exercises:
         if _fails_visible_check(grader, notebook, grade_id, variant):
             text = f"Too strict: the cell {grade_id} refuses the alternative {variant.place}."
             return Finding(False, text)
-    if origin and (loss := later_loss(grader, variant, origin, users)):
+    if origin and (loss := later_loss(grader, variant, origin, later[origin])):
         return Finding(
             False,
             f"Too strict: the alternative {variant.place} goes on to lose marks in {loss}\n"

@@ -216,7 +216,9 @@ class Conversation:
             raise self._worded(Verdict(Outcome.FAILED, step.ending))
         step.ending = f"{reply.error.ename}: {reply.error.evalue}"
         is_lookup = isinstance(request.target, str)
-        verdict = self._worded(explain(reply, step.subject, is_lookup, self.side.runtime.cells))
+        runtime = self.side.runtime
+        above = runtime.cells[: runtime.place_of(self._session.grade_id)]
+        verdict = self._worded(explain(reply, step.subject, is_lookup, above))
         if is_lookup or verdict.outcome is Outcome.NOT_ATTEMPTED:
             raise verdict
         raise notebook_error(reply.builtin, reply.error.evalue, verdict)

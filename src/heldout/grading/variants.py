@@ -24,11 +24,16 @@ class Variant(Struct, frozen=True):
     place: str
 
 
+def holds_variants(path: str) -> bool:
+    name = PurePosixPath(path).name
+    return fnmatch(name, "mistakes*.py") or fnmatch(name, "alternatives*.py")
+
+
 def read_variants(assignment: Assignment) -> list[Variant]:
     solution = "\n".join(cell.source for nb in assignment.notebooks for cell in nb.cells)
     variants: dict[tuple[str, str], Variant] = {}
     for path, data in sorted(assignment.graders.items()):
-        if any(fnmatch(PurePosixPath(path).name, f"{s}*.py") for s in ("mistakes", "alternatives")):
+        if holds_variants(path):
             for variant in _read_file(f"graders/{path}", data, solution):
                 if variants.setdefault((variant.of, variant.name), variant) is not variant:
                     raise HeldoutError(f"{variant.place} has a name that is in use. Rename it.")

@@ -1,23 +1,25 @@
 """One person's notebooks, running: a student's, or the instructor's."""
 
 import contextlib
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from heldout.model.assignment import Assignment, Files, SourceNotebook, Submission
-from heldout.model.cells import Repaired
+from heldout.model.cells import Cell, Repaired
 from heldout.model.errors import NotGraded
 from heldout.notebooks.submission import overlay, prepare, prepare_solution
 from heldout.sandbox.launcher import Launcher
+from heldout.sandbox.plan import Plan
 from heldout.sandbox.protocol import Reply
 from heldout.sandbox.runtime import Runtime, Session
 
 # Whatever stands in a student's place has the seed 0. With another for the reference, a grader
 # that compares unseeded draws fails for the solution too, and not just for some right answers.
 REFERENCE_SEED = 1
+# Given a notebook, its cells, and whether outputs are shown.
+Planner = Callable[[SourceNotebook, list[Cell], bool], Plan | None]
 
 
 @dataclass
@@ -42,28 +44,27 @@ class Work:
         seed: int = 0,
         shows: bool = True,
         is_submission: bool = False,
+        planner: Planner | None = None,
     ) -> None:
-        self._notebooks, self._prepare = assignment.notebooks, prepare
+        self._notebooks, self._prepare, self._planner = assignment.notebooks, prepare, planner
         self._start = partial(
             Runtime, launcher, assignment, seed=seed, shows=shows, is_submission=is_submission
         )
         self._runtimes: dict[str, Runtime] = {}
-        self._memory: defaultdict[tuple[str, str], dict[bytes, Reply]] = defaultdict(dict)
         # By notebook, once it has its runtime.
         self.repaired: dict[str, Repaired] = {}
 
     @classmethod
-    def submitted(cls, launcher: Launcher, assignment: Assignment, submission: Submission) -> Self:
+    def submitted(
+        cls, launcher: Launcher, assignment: Assignment, submission: Submission, **options: Any
+    ) -> Self:
         repaired = partial(prepare, assignment, submission=submission)
-        return cls(launcher, assignment, repaired, is_submission=True)
+        return cls(launcher, assignment, repaired, is_submission=True, **options)
 
     @classmethod
-    def solved(
-        cls, launcher: Launcher, assignment: Assignment, seed: int = 0, *, shows: bool = False
-    ) -> Self:
-        return cls(
-            launcher, assignment, partial(prepare_solution, assignment), seed=seed, shows=shows
-        )
+    def solved(cls, launcher: Launcher, assignment: Assignment, **options: Any) -> Self:
+        repaired = partial(prepare_solution, assignment)
+        return cls(launcher, assignment, repaired, **{"shows": False} | options)
 
     def __enter__(self) -> Self:
         return self
@@ -75,22 +76,24 @@ class Work:
     def as_student(self, notebook: SourceNotebook, grade_id: str, prelude: str = "") -> Side:
         return Side(self.runtime(notebook), Session(grade_id, prelude))
 
-    def as_reference(self, notebook: SourceNotebook, grade_id: str) -> Side:
-        memory = self._memory[notebook.name, grade_id]
+    def as_reference(
+        self, notebook: SourceNotebook, grade_id: str, memory: dict[bytes, Reply]
+    ) -> Side:
         return Side(self.runtime(notebook), Session(grade_id), memory)
 
     def runtime(self, notebook: SourceNotebook) -> Runtime:
         if notebook.name not in self._runtimes:
             repaired = self._prepare(notebook)
-            files = overlay(repaired.files, self._written_before(notebook))
-            self._runtimes[notebook.name] = self._start(repaired.cells, files)
+            files = partial(self._files_for, notebook, repaired.files)
+            plan = self._planner and partial(self._planner, notebook)
+            self._runtimes[notebook.name] = self._start(repaired.cells, files, plan=plan)
             self.repaired[notebook.name] = repaired
         return self._runtimes[notebook.name]
 
-    def _written_before(self, notebook: SourceNotebook) -> Files:
+    def _files_for(self, notebook: SourceNotebook, own: Files) -> Files:
         files: Files = {}
         for earlier in self._notebooks[: self._notebooks.index(notebook)]:
             # Its own result says why.
             with contextlib.suppress(NotGraded):
                 files = overlay(files, self.runtime(earlier).written_files())
-        return files
+        return overlay(own, files)

@@ -91,6 +91,8 @@ class Assignment(Struct, frozen=True):
     sandbox: Sandbox = Sandbox()
     # Whether a slip is charged once, and not again in each exercise that builds on it.
     follow_through: bool = True
+    # A folder that students cannot read, where what is worked out is kept from run to run.
+    cache: str = ""
 
 
 class Submission(Struct, frozen=True):

@@ -20,6 +20,10 @@ class Cell(Struct):
     # For a cell that the student added, the grade_ids of the answers that it is part of.
     part_of: tuple[str, ...] = ()
 
+    @property
+    def runs(self) -> bool:
+        return self.cell_type == "code" and not self.skip and bool(self.source.strip())
+
 
 class Repaired(Struct):
     """A submitted notebook in which each of the source's graded and locked cells stands once."""

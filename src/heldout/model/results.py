@@ -126,6 +126,8 @@ class Result(Struct, frozen=True):
     assignment: str
     notebooks: tuple[NotebookResult, ...]
     format: int = FORMAT_VERSION
+    # For each module that the submission imports, a digest of the versions that it was run with.
+    libraries: dict[str, str] = {}
 
     def notebook(self, name: str | None) -> NotebookResult | None:
         return next((notebook for notebook in self.notebooks if notebook.name == name), None)

@@ -16,6 +16,7 @@ from heldout.notebooks.reading import MAX_CELLS
 _MAX_PARSED = 100_000
 _MAGIC = re.compile(r"^([ \t]*)(?:%%?[a-zA-Z]|![^=\n]).*", re.MULTILINE)
 _BINDING = re.compile(r"^(?:(?:async +)?def +|class +|(?=\w+ *=[^=]))(\w+)", re.MULTILINE)
+_IMPORTING = re.compile(r"(?:^|[;:])[ \t]*(?:from +([\w.]+) +import\b|import +([\w., ]+))", re.M)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
@@ -68,6 +69,13 @@ def words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text[:_MAX_PARSED]))
 
 
+def imported_by(code: str) -> set[str]:
+    """The top-level packages. One that a string or a comment seems to import counts too."""
+    lists = (source or names for source, names in _IMPORTING.findall(code))
+    parts = (part.strip() for names in lists for part in names.split(","))
+    return {re.split(r"[. ]", part)[0] for part in parts} - {""}
+
+
 @lru_cache(maxsize=2 * MAX_CELLS)
 def _parse(code: str) -> tuple[Statement, ...] | None:
     try:
@@ -81,7 +89,7 @@ def _parse(code: str) -> tuple[Statement, ...] | None:
         decorators = getattr(node, "decorator_list", [])
         start = min(part.lineno for part in [node, *decorators]) - 1
         stop = node.end_lineno or node.lineno
-        binds, defines = _binds(node), is_definition(node)
+        binds, defines = bound_by(node), is_definition(node)
         if found and start < found[-1].stop:  # After a semicolon: the line stays whole.
             before = found.pop()
             start = before.start
@@ -131,7 +139,7 @@ def is_definition(node: ast.stmt) -> bool:
     return isinstance(node, _DEFINITIONS + _IMPORTS)
 
 
-def _binds(statement: ast.stmt) -> frozenset[str]:
+def bound_by(statement: ast.AST) -> frozenset[str]:
     names = set()
     pending: list[ast.AST] = [statement]
     while pending:

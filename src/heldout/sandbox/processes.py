@@ -88,9 +88,6 @@ class ProcessGroup:
             for link, info in _open_files(self._leader)
         ]
 
-    def ignore_all_but_leader(self) -> None:
-        self._ignored |= self.pids() - {self._leader}
-
     def end_all_but_leader(self) -> None:
         # Stopped first, so that they cannot multiply faster than they are found.
         self._signal(signal.SIGSTOP)

@@ -4,6 +4,7 @@ Requests are pickled. Replies are msgpack, and are checked against these types o
 """
 
 import struct
+from collections.abc import Set
 from typing import Literal
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ from heldout.model.assignment import Limits
 
 # A reply repeats its request's random token, so stray bytes in the channel show at once.
 HEADER = struct.Struct("!8sQ")
+# The fingerprint of a value that is too large or too odd to have one.
+UNKNOWN = ""
 
 
 class Setup(Struct):
@@ -28,6 +31,11 @@ class RunCell(Struct):
     faults: dict[int, tuple[str, str]] = {}
     # Whether it gives figures and other rich outputs, or only their text.
     shows: bool = True
+
+
+class Inspect(Struct):
+    # None for all, in a survey.
+    names: frozenset[str] | None
 
 
 class BeginCalls(Struct):
@@ -67,7 +75,7 @@ class Access(Struct, frozen=True):
     assign: bytes | None = None
 
 
-Request = Setup | RunCell | BeginCalls | EndCalls | Define | Borrow | Access
+Request = Setup | RunCell | Inspect | BeginCalls | EndCalls | Define | Borrow | Access
 Scalar = bool | int | float | str
 Metadata = dict[str, Scalar | dict[str, Scalar]]
 
@@ -110,6 +118,20 @@ class Ran(Struct, tag=True):
     outputs: list[Output] = []
 
 
+class Inspected(Struct, tag=True):
+    """Fingerprints: of names, of each library's settings, and of the use of files and chance."""
+
+    values: dict[str, str]
+    settings: dict[str, str]
+    traces: str
+
+    def holds_for(self, other: "Inspected", names: Set[str]) -> bool:
+        """Whether code that reads only these names would do the same there."""
+        pairs = [(self.values.get(name), other.values.get(name)) for name in names]
+        pairs += [(own, other.settings.get(name, own)) for name, own in self.settings.items()]
+        return all(own == theirs != UNKNOWN for own, theirs in pairs)
+
+
 class Began(Struct, tag=True):
     # The built-in and global names, but for unfinished stubs.
     defined: set[str]
@@ -133,4 +155,4 @@ class Refused(Struct, tag=True):
     reason: str
 
 
-Reply = Starting | Ran | Began | Returned | Raised | Refused
+Reply = Starting | Ran | Inspected | Began | Returned | Raised | Refused

@@ -4,8 +4,11 @@ A worker only moves forward. To get back to an earlier cell, or past a fault, a 
 cells again.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,6 +18,7 @@ from heldout.model.errors import NotGraded
 from heldout.model.text import number
 from heldout.notebooks.dependencies import Line, defined_further_down, lines_in, read_by
 from heldout.sandbox.launcher import Launcher
+from heldout.sandbox.plan import GivenCell, Plan
 from heldout.sandbox.protocol import (
     Access,
     Borrow,
@@ -22,6 +26,8 @@ from heldout.sandbox.protocol import (
     Define,
     Display,
     Error,
+    Inspect,
+    Inspected,
     Output,
     Raised,
     Ran,
@@ -31,6 +37,7 @@ from heldout.sandbox.protocol import (
     Stream,
 )
 from heldout.sandbox.supervisor import GARBLED, Fault, TimedOut, Worker
+from heldout.sandbox.warming import modules_to_warm
 
 MAX_NOTEBOOK_OUTPUT = 20_000_000
 _MAX_JSON_DEPTH = 50
@@ -40,8 +47,7 @@ _MAX_CALL_FAULTS = 6
 _SHARE_AFTER_SLOW_FAULT = 1 / 5
 # How many times `submission_seconds` may go to what is not counted against it.
 _MOST_EXCUSED = 4
-# A saved copy takes about 15 MB, so only a place that calls keep coming back to gets one.
-_PASSES_REMEMBERED, _PASSES_WORTH_A_COPY = 4, 3
+_NOT_RUN = Stream("stdout", "Not run here: this exercise is marked by its hidden checks.\n")
 
 
 @dataclass(eq=False)
@@ -63,6 +69,17 @@ class _OpenSession:
     defined: set[str]
     used: set[str] = field(default_factory=set)
     borrowed: set[Line] = field(default_factory=set)
+    # What it has been asked, in case a new worker has to take its place.
+    asked: list[Access | Define] = field(default_factory=list)
+
+
+class CellRecord(NamedTuple):
+    """What became of a cell that ran."""
+
+    outputs: list[Json]
+    # The statements that stopped a worker, and whether the whole cell did.
+    faults: dict[int, tuple[str, str]]
+    is_skipped: bool
 
 
 class Runtime:
@@ -71,26 +88,30 @@ class Runtime:
         launcher: Launcher,
         assignment: Assignment,
         cells: list[Cell],
-        files: Files,
+        files: Callable[[], Files],
         *,
         seed: int = 0,
         shows: bool = True,
         is_submission: bool = True,
+        plan: Callable[[list[Cell], bool], Plan | None] | None = None,
     ) -> None:
-        """Without `shows`, outputs are plain text, which saves drawing the figures."""
+        """Without `shows`, outputs are plain text, which saves drawing the figures.
+
+        With no plan, every cell runs.
+        """
         self.cells, self._shows = cells, shows
-        self._launcher, self._assignment, self._files = launcher, assignment, files
+        self._launcher, self._assignment, self._get_files = launcher, assignment, files
         self._limits, self._seed, self._is_submission = assignment.limits, seed, is_submission
-        runnable = (i for i, c in enumerate(cells) if c.cell_type == "code" and not c.skip)
-        positions = (i for i in runnable if cells[i].source.strip())
+        positions = (position for position, cell in enumerate(cells) if cell.runs)
         self._counts = {position: count for count, position in enumerate(positions, 1)}
+        self._make_plan = plan
+        # The cells that the worker has passed without running them.
+        self._left_out: set[int] = set()
         self._lines: list[Line] | None = None
         self._worker: Worker | None = None
         self._open: _OpenSession | None = None
         # The position of the worker's next cell, and that of the first cell never reached.
         self._next = self._furthest = 0
-        # The places that calls have visited, in each of their last passes down the notebook.
-        self._passes: deque[set[int]] = deque([set()], maxlen=_PASSES_REMEMBERED)
         self._faults: defaultdict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
         self._skipped: set[int] = set()
         # The exercises in which a call has timed out.
@@ -99,10 +120,48 @@ class Runtime:
         self._counted = self._excused = 0.0
         self._written: Files | None = None
 
-    def execute(self) -> None:
+    @cached_property
+    def _files(self) -> Files:
+        return self._get_files()
+
+    @cached_property
+    def _plan(self) -> Plan | None:
+        """Made when the first cell is to run."""
+        self._launcher.warm(modules_to_warm(self._assignment), self._assignment.sandbox)
+        return self._make_plan(self.cells, self._shows) if self._make_plan else None
+
+    def execute(self, through: str | None = None) -> None:
         """Runs the cells that have not been run yet, and fills in their outputs."""
-        if self._furthest < len(self.cells):
-            self._go_to(len(self.cells))
+        end = len(self.cells) if through is None else self.place_of(through) + 1
+        if self._furthest < end:
+            self._go_to(end)
+
+    def place_of(self, grade_id: str) -> int:
+        grade_ids = [cell.origin and cell.origin.grade_id for cell in self.cells]
+        return [*grade_ids, grade_id].index(grade_id)
+
+    def record(self) -> list[CellRecord]:
+        return [
+            CellRecord(self.cells[at].outputs, self._faults.get(at, {}), at in self._skipped)
+            for at in self._counts
+        ]
+
+    def restore(self, records: list[CellRecord]) -> None:
+        """Takes the outputs from an earlier run of the same code. Only calls run anything now."""
+        for (position, count), record in zip(self._counts.items(), records, strict=True):
+            self.cells[position].outputs = record.outputs
+            self.cells[position].execution_count = count
+            self._faults[position] = record.faults
+            if record.is_skipped:
+                self._skipped.add(position)
+        self._furthest, self._shows = len(self.cells), False
+
+    def inspect(self, position: int) -> Inspected:
+        """The whole state above that cell."""
+        self._go_to(position)
+        if any(self._faults.values()) or self._skipped:
+            raise Fault("A cell was stopped.")
+        return self._inspect(None)
 
     def written_files(self) -> Files:
         """The files that a run to the end adds or changes."""
@@ -117,10 +176,9 @@ class Runtime:
             last = session.faults[-1]
             raise type(last)(f"{last} That was in an earlier check, so this one was not run.")
         try:
-            if not self._open or self._open.session is not session:
-                self._begin(session)
-                reply = self._call(Define(session.prelude)) if session.prelude else None
-                if isinstance(reply, Raised):
+            for earlier in self._open_for(session, request):
+                reply = self._call(earlier)
+                if isinstance(reply, Raised) and earlier == Define(session.prelude):
                     self._end_session()
                     return reply
             return self._call(request)
@@ -137,21 +195,30 @@ class Runtime:
         self._worker = None
         self._open = None
         self._next = 0
+        self._left_out.clear()
 
-    def _begin(self, session: Session) -> None:
-        self._end_session()
-        grade_ids = [cell.origin and cell.origin.grade_id for cell in self.cells]
-        place = [*grade_ids, session.grade_id].index(session.grade_id)
-        if place < max(self._passes[-1], default=0):
-            self._passes.append(set())
-        self._passes[-1].add(place)
-        saved = self._worker if self._worker and self._worker.has_saved(place) else None
-        worker = saved or self._go_to(place)
+    def _open_for(self, session: Session, request: Access | Define) -> list[Access | Define]:
+        """Gives the requests that have to come before this one."""
+        state = self._open if self._open and self._open.session is session else None
+        earlier = state.asked if state else [Define(session.prelude)] * bool(session.prelude)
+        if self._plan:
+            if not state and not self._is_submission:
+                # Otherwise the needs of all the mistakes would add up.
+                self._plan.forget_what_was_asked()
+            for one in [request] if state else [*earlier, request]:
+                self._plan.ask_for(_names_in(one))
+            if any(map(self._plan.runs, self._left_out)):
+                self.close()
+        if state and self._open:
+            return []
+        place = self.place_of(session.grade_id)
+        worker = self._go_to(place)
         try:
-            self._open = _OpenSession(session, place, worker.begin_calls(place if saved else None))
+            self._open = _OpenSession(session, place, worker.begin_calls())
         except Fault:
             self.close()
             raise
+        return earlier
 
     def _end_session(self) -> None:
         """A worker in which the calls have left any trace is given up."""
@@ -165,10 +232,9 @@ class Runtime:
         short = seconds * _SHARE_AFTER_SLOW_FAULT
         if any(fault.seconds > short for fault in self._open.session.faults):
             seconds = short
-        if isinstance(request, Define):
-            self._borrow_for(self._open, read_by(request.source), seconds)
-        elif isinstance(request.target, str):
-            self._borrow_for(self._open, frozenset([request.target]), seconds)
+        self._borrow_for(self._open, _names_in(request), seconds)
+        if self._left_out:
+            self._open.asked.append(request)
         return self._ask(request, seconds)
 
     def _borrow_for(self, state: _OpenSession, names: frozenset[str], seconds: float) -> None:
@@ -186,6 +252,7 @@ class Runtime:
     def _go_to(self, place: int) -> Worker:
         """A worker that has run the cells above that position, and nothing else."""
         self._end_session()
+        plan = self._plan
         if self._next > place:
             self.close()
         while not self._worker or self._next < place:
@@ -195,31 +262,62 @@ class Runtime:
                 self._worker = Worker(
                     self._launcher, self._files, self._limits, sandbox, self._seed
                 )
-            elif self._run_cell(self._worker, self._next):
+            elif self._pass_cell(self._worker, self._next, plan):
                 self._next += 1
                 self._furthest = max(self._furthest, self._next)
-                self._save_if_revisited(self._worker)
             else:
                 self.close()
         return self._worker
 
-    def _save_if_revisited(self, worker: Worker) -> None:
-        visits = sum(self._next in places for places in self._passes)
-        # No limit watches a saved copy, so it must not hold a student's code.
-        if visits >= _PASSES_WORTH_A_COPY and not self._is_submission:
-            try:
-                worker.save(self._next)
-            except Fault:
-                self._passes = deque([set()], maxlen=_PASSES_REMEMBERED)
-                self.close()
-
-    def _run_cell(self, worker: Worker, position: int) -> bool:
-        """False if it stopped the worker. The next try passes over the statement that did."""
+    def _pass_cell(self, worker: Worker, position: int, plan: Plan | None) -> bool:
+        """False if a new worker has to try again."""
         if position not in self._counts or position in self._skipped:
             return True
+        if plan is None:
+            return self._run_cell(worker, position, self._shows)
+        lesson = plan.lesson_at(position)
+        if lesson and not self._is_as_surveyed(lesson, plan):
+            plan.give_up()
+            return False
+        is_known = lesson is not None or position in plan.unshown
+        is_new = position >= self._furthest
+        if not plan.runs(position):
+            self._left_out.add(position)
+        elif not self._run_cell(worker, position, self._shows and not is_known):
+            if lesson:
+                plan.give_up()
+            return False
+        if is_known and is_new:
+            self._show_known(position, lesson)
+        return True
+
+    def _show_known(self, position: int, lesson: GivenCell | None) -> None:
+        self._show(position, [] if lesson else [_NOT_RUN])
+        count = {"execution_count": self._counts[position]}
+        for output in lesson.outputs if lesson else ():
+            self.cells[position].outputs.append(
+                output | count if "execution_count" in output else output
+            )
+
+    def _is_as_surveyed(self, lesson: GivenCell, plan: Plan) -> bool:
+        assert lesson.before
+        names = plan.to_compare(lesson)
+        try:
+            return lesson.before.holds_for(self._inspect(names), names)
+        except Fault:
+            return False
+
+    def _inspect(self, names: frozenset[str] | None) -> Inspected:
+        reply = self._ask(Inspect(names), self._limits.call_seconds)
+        if not isinstance(reply, Inspected):
+            raise Fault(GARBLED)
+        return reply
+
+    def _run_cell(self, worker: Worker, position: int, shows: bool) -> bool:
+        """False if it stopped the worker. The next try passes over the statement that did."""
         cell, count = self.cells[position], self._counts[position]
         is_test = bool(cell.origin and cell.origin.is_test)
-        request = RunCell(cell.source, count, is_test, self._faults.get(position, {}), self._shows)
+        request = RunCell(cell.source, count, is_test, self._faults.get(position, {}), shows)
         try:
             reply = self._ask(request, self._seconds_for(cell), position)
             if not isinstance(reply, Ran):
@@ -288,6 +386,12 @@ class Runtime:
             )
         if sum(map(len, self._faults.values())) + len(self._skipped) > _MAX_CELL_FAULTS:
             raise NotGraded(f"It stopped Python more than {_MAX_CELL_FAULTS} times.")
+
+
+def _names_in(request: Access | Define) -> frozenset[str]:
+    if isinstance(request, Define):
+        return read_by(request.source)
+    return frozenset([request.target] if isinstance(request.target, str) else [])
 
 
 def _is_out_of_memory(reply: Reply) -> bool:

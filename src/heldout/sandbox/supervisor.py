@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -62,13 +62,6 @@ class TimedOut(Fault):
     name = "TimeoutError"
 
 
-class _Copy(NamedTuple):
-    """A process that stands at a cell, and how the files were when it got there."""
-
-    channel: socket.socket
-    files: object
-
-
 class Worker:
     def __init__(
         self, launcher: Launcher, files: Files, limits: Limits, sandbox: Sandbox, seed: int
@@ -77,9 +70,8 @@ class Worker:
         self.seconds = 0.0
         self.position: int | None = None
         self._limits, self._given_bytes = limits, sum(map(len, files.values()))
-        self._saved: dict[int, _Copy] = {}
-        # The fork that takes the calls, and its parent.
-        self._fork: tuple[socket.socket, _Copy] | None = None
+        # The fork that takes the calls, and how the files were when it was made.
+        self._fork: tuple[socket.socket, object] | None = None
         self._scratch = Path(tempfile.mkdtemp(dir=launcher.folder))
         self._channel, theirs = socket.socketpair()
         self._channel.settimeout(_TICK)
@@ -111,59 +103,35 @@ class Worker:
             return
         self.group.end()
         self._channel.close()
-        for channel, _ in [*self._saved.values(), *filter(None, [self._fork])]:
-            channel.close()
+        if self._fork:
+            self._fork[0].close()
         self._release()
 
-    def save(self, place: int) -> None:
-        """Keeps an idle fork as the worker is now, to which calls can come back."""
-        if self._can_fork():
-            self._saved[place] = _Copy(self._new_fork(self._channel)[0], self._files_now())
-            self.group.ignore_all_but_leader()
-
-    def has_saved(self, place: int) -> bool:
-        return place in self._saved and self._saved[place].files == self._files_now()
-
-    def begin_calls(self, saved: int | None) -> set[str]:
-        """Later requests go to a fork of the worker or of a saved copy. Gives its names.
+    def begin_calls(self) -> set[str]:
+        """Later requests go to a fork of the worker. Gives its names.
 
         Where a fork would not be a whole copy, they go to the worker itself, and use it up.
         """
-        if saved is not None:
-            parent = self._saved[saved]
-        elif self._can_fork():
-            parent = _Copy(self._channel, self._files_now())
-        else:
-            return _defined(self.ask(BeginCalls(fork=False), self._limits.call_seconds))
-        channel, defined = self._new_fork(parent.channel)
-        self._fork = channel, parent
-        return defined
+        seconds = self._limits.call_seconds
+        if not (can_fork() and self.group.is_one_thread()):
+            return _defined(self.ask(BeginCalls(fork=False), seconds))
+        ours, theirs = socket.socketpair()
+        ours.settimeout(_TICK)
+        self._fork = ours, self._files_now()
+        with theirs:
+            return _defined(self._ask(self._channel, BeginCalls(fork=True), seconds, theirs))
 
     def end_calls(self) -> bool:
         """Whether the worker and its files are as they were before the calls."""
         if not self._fork:
             return False
-        (channel, parent), self._fork = self._fork, None
+        (channel, files), self._fork = self._fork, None
         self.group.end_all_but_leader()
         channel.close()
         with contextlib.suppress(Fault):
-            self._ask(parent.channel, EndCalls(), self._limits.call_seconds)
-            return parent.files == self._files_now()
+            self.ask(EndCalls(), self._limits.call_seconds)
+            return files == self._files_now()
         return False
-
-    def _can_fork(self) -> bool:
-        return can_fork() and self.group.is_one_thread()
-
-    def _new_fork(self, parent: socket.socket) -> tuple[socket.socket, set[str]]:
-        ours, theirs = socket.socketpair()
-        ours.settimeout(_TICK)
-        with theirs:
-            try:
-                reply = self._ask(parent, BeginCalls(fork=True), self._limits.call_seconds, theirs)
-                return ours, _defined(reply)
-            except Fault:
-                ours.close()
-                raise
 
     def _files_now(self) -> object:
         """What a fork shares with its parent. It equals an earlier result if nothing changed."""

@@ -44,6 +44,9 @@ class Entropy:
         random.setstate(state)
         return pid
 
+    def count_draws(self) -> int:
+        return self._draws.total()
+
     def _urandom(self, size: int) -> bytes:
         # Each function has its own series, so what a library draws on import shifts no other.
         frame: FrameType | None = sys._getframe()

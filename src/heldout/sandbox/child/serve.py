@@ -22,6 +22,7 @@ import msgspec
 from heldout.model.assignment import Limits
 from heldout.sandbox.child import shims
 from heldout.sandbox.child.calls import Calls
+from heldout.sandbox.child.fingerprints import Inspector
 from heldout.sandbox.child.randomness import Entropy
 from heldout.sandbox.child.shell import Shell, outputs
 from heldout.sandbox.protocol import (
@@ -32,6 +33,7 @@ from heldout.sandbox.protocol import (
     Borrow,
     Define,
     EndCalls,
+    Inspect,
     Ran,
     Refused,
     Reply,
@@ -72,6 +74,8 @@ class Server:
                 return self._settle(request)
             case RunCell():
                 return Ran(self._shell.execute(request))
+            case Inspect():
+                return self._inspector.inspect(request.names)
             case BeginCalls():
                 return self._begin_calls(request)
             case EndCalls():
@@ -94,6 +98,7 @@ class Server:
             os.environ[name] = tempfile.tempdir
         self._entropy = Entropy(setup.seed)
         self._entropy.install()
+        self._inspector = Inspector(self._shell, self._entropy.count_draws)
         # As in a kernel, the notebook's folder comes after the standard library.
         sys.path.insert(_SITE_POSITION, "")
         outputs.capture_in(str(scratch / "output"))

@@ -59,6 +59,7 @@ class Shell(InteractiveShell):
     # Only while the next `run_ast_nodes` is that of the cell itself, not of a magic inside it.
     _cell: RunCell | None = None
     _hides_errors = _is_out_of_memory = False
+    _shows = True
     announce: Callable[[int], None]
     folder: Path
 
@@ -82,9 +83,10 @@ class Shell(InteractiveShell):
 
     def _execute(self, cell: RunCell) -> list[Output]:
         sys.stdout, sys.stderr = _STDOUT, _STDERR
-        if not cell.shows:
+        if cell.shows != self._shows:
             formatter: Any = self.display_formatter
-            formatter.active_types = ["text/plain"]
+            formatter.active_types = formatter.format_types if cell.shows else ["text/plain"]
+            self._shows = cell.shows
         self._cell, self.execution_count = cell, cell.count
         self.run_cell(cell.source, store_history=True)
         self._cell = None

@@ -1,0 +1,120 @@
+"""What running a cell may touch, as far as its text tells."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from heldout.notebooks.code import bound_by, imported_by, is_definition, statements, words
+from heldout.notebooks.dependencies import read_by
+
+# All that these keep from one cell to the next is in `sandbox/child/fingerprints`.
+_KNOWN_LIBRARIES = """
+    numpy pandas scipy sklearn matplotlib mpl_toolkits seaborn pytest nose __future__ abc bisect
+    collections copy csv dataclasses datetime enum fractions functools glob hashlib heapq io
+    itertools json math numbers operator os pathlib pprint random re statistics string textwrap
+    time typing warnings
+"""
+_HIDES_WHAT_IT_TOUCHES = re.compile(
+    r"\b(globals|locals|vars|dir|eval|exec|setattr|delattr|get_ipython|MonkeyPatch)\("
+    r"|__(dict|builtins|import|globals|code)__|import +\*|^[ \t]*global "
+    r"|(^|=)[ \t]*%%?(?!(matplotlib|config|time|timeit|capture|pip)\b)[a-z]",
+    re.MULTILINE,
+)
+_HISTORY = re.compile(r"In|Out|_+|_\d+|_i+\d*|_[iod]h")
+# Files, the shared random state, and settings.
+_REACHES_OUTSIDE = re.compile(
+    r"\b(os|glob|warnings)\.|\b(open|Path|seed|set_?state|rc|use|set_(option|config|theme))\("
+    r"|\.(save\w*|dump|write\w*|tofile|to_(csv|json|pickle|excel))\(|rcParams|printoptions"
+    r"|\brandom\.(?!default_rng|Random|Generator)|^[ \t]*!",
+    re.MULTILINE,
+)
+_CHANGES_IN_PLACE = (
+    r"\b({0})(\.\w+|\[.*\])* *[-+*/]=|\b({0})(\.\w+|\[.*\])+ *=[^=]|(shuffle\(|del |out=)({0})\b"
+    r"|\b({0})\.(sort|fill|append|extend|insert|pop|remove|reverse|clear|update)\(|inplace *= *True"
+)
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+
+
+class Footprint(NamedTuple):
+    # The names that it may read before it sets them, and all that its functions read.
+    reads: frozenset[str]
+    binds: frozenset[str]
+    # Of those, the ones whose values could be changed in place.
+    variables: frozenset[str] = frozenset()
+    imported: frozenset[str] = frozenset()
+    # The names whose attributes it sets.
+    patches: frozenset[str] = frozenset()
+    # Whether it, or a function that it defines, may leave a trace that no name of its own shows.
+    reaches_outside: bool = True
+    # Whether it may do anything at all.
+    is_opaque: bool = False
+
+
+@lru_cache(maxsize=4096)
+def footprint(code: str) -> Footprint:
+    libraries = imported_by(code).difference(_KNOWN_LIBRARIES.split())
+    is_opaque = bool(libraries or _HIDES_WHAT_IT_TOUCHES.search(code))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            body = ast.parse(
+                re.sub(r"(?m)^%matplotlib.*", "", code) if statements(code) else "!"
+            ).body
+        reads = set(_read_first(body, set()))
+    except (SyntaxError, RecursionError):
+        names = frozenset(words(code))
+        return Footprint(names, names, names, is_opaque=is_opaque or len(code) > 10_000)
+    nodes = [node for statement in body for node in ast.walk(statement)]
+    functions = [node for node in nodes if isinstance(node, _FUNCTIONS)]
+    reads.update(*(read_by(ast.unparse(function)) for function in functions))
+    # pandas reads `@name` in a query's text.
+    reads.update(re.findall(r"@(\w+)", code))
+    return Footprint(
+        frozenset(reads),
+        _bound(body),
+        _bound(filter(_may_make_a_variable, body)),
+        _bound(node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)),
+        frozenset(_patched(nodes)),
+        bool(_REACHES_OUTSIDE.search(code)) or any(map(_changes_an_argument, functions)),
+        is_opaque or any(map(_HISTORY.fullmatch, reads)),
+    )
+
+
+def _read_first(body: list[ast.stmt], bound: set[str]) -> Iterator[str]:
+    for node in body:
+        if isinstance(node, ast.For) and not node.orelse:
+            yield from read_by(ast.unparse(node.iter)) - bound
+            yield from read_by(f"{ast.unparse(node.target)} = 0") - bound
+            yield from _read_first(node.body, bound | bound_by(node.target))
+            continue
+        yield from read_by(ast.unparse(node)) - bound
+        for inner in () if is_definition(node) else ast.walk(node):
+            match inner:
+                case ast.AugAssign(target=ast.Name(name)) | ast.Name(name, ast.Del()):
+                    yield from {name} - bound
+        if is_definition(node):
+            bound = bound | bound_by(node)
+
+
+def _bound(nodes: Iterable[ast.AST]) -> frozenset[str]:
+    return frozenset(name for node in nodes for name in bound_by(node))
+
+
+def _may_make_a_variable(node: ast.stmt) -> bool:
+    is_constant = isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
+    return not (is_constant or isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom))
+
+
+def _patched(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
+            root, _, path = ast.unparse(node).partition(".")
+            if not path.startswith("options."):
+                yield root
+
+
+def _changes_an_argument(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
+    names = "|".join(one.arg for one in function.args.args if one.arg != "self")
+    return bool(names and re.search(_CHANGES_IN_PLACE.format(names), ast.unparse(function)))
