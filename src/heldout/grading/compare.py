@@ -67,6 +67,7 @@ class Compare:
     def choice(self, name: str) -> None:
         """Both variables name the same options. The key is never shown."""
         __tracebackhide__ = True
+        conversation_of(self._student).is_choice = True
         got = self._answer(name)
         if _options(got) != _options(getattr(self._reference, name)):
             raise Verdict(Outcome.FAILED, f"Your choice, {describe(got, 40)}, {WRONG_CHOICE}")

@@ -44,6 +44,7 @@ class FailedAnswer(NamedTuple):
     graded: set[str]
     # What the student wrote for it.
     work: list[Cell]
+    is_choice: bool
 
     @property
     def asked(self) -> set[str]:
@@ -106,7 +107,9 @@ class FollowThrough:
         cells = answers_by_test(notebook)[grade_id]
         work = [c for c in self._first_try.runtime(notebook).cells if _belongs_to(c, cells)]
         graded = self._graders.names_used(notebook, grade_id, runs)
-        answer = FailedAnswer(notebook, grade_id, failed.title, cells, graded, work)
+        answer = FailedAnswer(
+            notebook, grade_id, failed.title, cells, graded, work, failed.is_choice
+        )
         test = next(cell for cell in notebook.cells if cell.grade_id == grade_id)
         return answer if runs else answer._replace(graded=answer.asked & read_by(test.source))
 
@@ -126,8 +129,10 @@ class FollowThrough:
         gain = (second.score or 0) - (first.score or 0)
         if gain < 0 or not (gain or causes):
             return None
-        names = tuple(dict.fromkeys(_name(earlier, notebook) for earlier in suspects))
-        return replace(second, builds_on=names), runs
+        # To blame a choice would tell, in a check, that it is wrong.
+        names = tuple(dict.fromkeys(_name(one, notebook) for one in suspects if not one.is_choice))
+        is_choice = first.is_choice or any(run.is_choice for run in runs)
+        return replace(second, builds_on=names, is_choice=is_choice), runs
 
     def _writes_files(self, notebook: SourceNotebook) -> bool:
         return bool(self._solution.runtime(notebook).written_files())

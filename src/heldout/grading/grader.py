@@ -97,6 +97,8 @@ class Grader:
             grade_id, own = exercise.grade_id, runs.get(exercise.grade_id, [])
             if graders and own:
                 exercise = exercise.judged_by(graders.checks(notebook, grade_id, own))
+            if any(run.is_choice for run in own):
+                exercise = replace(exercise, is_choice=True)
             if follow_through:
                 exercise, own = follow_through.apply(notebook, exercise, own)
             if exercise.has_failed:

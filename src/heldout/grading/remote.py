@@ -83,6 +83,7 @@ class Conversation:
         # Whether the test goes on past a wrong result, so that hints rest on all of its inputs.
         self.goes_on = False
         self.failure: Failure | None = None
+        self.is_choice = False
         self.side, self.graders_folder = side, graders_folder
         self.steps: list[Step] = []
         # `...` when the last step gave no value.

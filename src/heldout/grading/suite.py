@@ -47,6 +47,7 @@ class Run:
     further_steps: list[Step] = field(default_factory=list)
     # The name that gave another result when it was run again.
     erratic: str = ""
+    is_choice: bool = False
 
     @property
     def passed(self) -> bool:
@@ -129,7 +130,9 @@ class Suite:
         if isinstance(error, HeldoutError):
             raise error
         if error is None and talk.failure is None:
-            return Run(item, Check(title, Outcome.PASSED, weight), talk.steps)
+            return Run(
+                item, Check(title, Outcome.PASSED, weight), talk.steps, is_choice=talk.is_choice
+            )
         error, taken, last_result = talk.failure or (error, len(talk.steps), talk.last_result)
         assert error is not None
         steps, verdict = talk.steps[:taken], verdict_on(error, last_result)
@@ -146,7 +149,8 @@ class Suite:
             result=result,
             traceback=shorten(verdict.traceback, 6000),
         )
-        return Run(item, check, steps, self._detail(error, verdict), talk.steps[taken:])
+        detail = self._detail(error, verdict)
+        return Run(item, check, steps, detail, talk.steps[taken:], is_choice=talk.is_choice)
 
     def _detail(self, error: BaseException, verdict: Verdict) -> str:
         if isinstance(error, Verdict | NotebookError):

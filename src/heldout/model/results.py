@@ -62,6 +62,8 @@ class Exercise(Struct, frozen=True):
     answer_cells: tuple[int, ...] = ()
     # The titles of the earlier, failed exercises whose answers the solution stood in for.
     builds_on: tuple[str, ...] = ()
+    # Whether its answer could be found by guessing, so that a check must not say if it is right.
+    is_choice: bool = False
 
     @property
     def has_failed(self) -> bool:

@@ -119,6 +119,26 @@ def asked_names(answer: SourceCell) -> set[str]:
     }
 
 
+def is_choice(answer: SourceCell) -> bool:
+    """Whether its solution only types values in, as `capital = "b"` does."""
+    given = {statement.text for statement in statements(answer.released) or ()}
+    typed = [s.text for s in statements(answer.source) or () if s.text not in given]
+    return bool(typed) and all(map(_assigns_a_literal, typed))
+
+
+@lru_cache(maxsize=1024)
+def _assigns_a_literal(code: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            node = ast.parse(code).body[0]
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            ast.literal_eval(node.value)
+            return True
+    except (SyntaxError, ValueError, TypeError):
+        pass
+    return False
+
+
 def is_stub(statement: Statement) -> bool:
     return "raise NotImplementedError" in statement.text
 
