@@ -367,3 +367,28 @@ describe.describe(value), difference.difference(value, {"a": [[1], 2]})
 print(sorted({"pandas", "matplotlib", "scipy"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def colliding_sets(depth, variant):
+    """Tokens of sets that all have one hash at each depth, and differ only far inside."""
+    if not depth:
+        return [("integer", 1), msgpack.Ext(0, (variant * (2**61 - 1)).to_bytes(12))]
+    parts = (colliding_sets(depth - 1, part) for part in range(4) if part != variant)
+    return [("frozenset", 3), *(token for part in parts for token in part)]
+
+
+def test_collisions_that_multiply_through_nested_sets_are_refused():
+    assert len(decode(msgpack.encode(colliding_sets(2, 0)))) == 3
+    with pytest.raises(Malformed, match="same hash"):
+        decode(msgpack.encode(colliding_sets(8, 0)))
+
+
+def test_keys_that_collide_by_chance_are_read():
+    edges = {frozenset({(x, -1), (x, -2)}): x for x in (-1, -2)}
+    assert sent(edges) == edges
+
+
+def test_a_reply_that_is_slow_to_read_is_refused(monkeypatch):
+    monkeypatch.setattr("heldout.values.wire.MAX_READING_SECONDS", 0.001)
+    with pytest.raises(Malformed, match="takes more than"):
+        decode(encode([{n} for n in range(20_000)], id))

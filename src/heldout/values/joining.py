@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import Counter
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -71,11 +72,23 @@ def join(kind: str, parts: list[Any]) -> Any:
 
 def _keys(keys: list[Any]) -> list[Any]:
     """Keys that collide would make a set or a dict take quadratic time."""
-    if len(keys) > _MAX_EQUAL_HASHES:
-        _, counts = np.unique([hash(key) for key in keys], return_counts=True)
-        if counts.max() > _MAX_EQUAL_HASHES:
+    hashes = Counter(map(hash, keys))
+    if len(hashes) < len(keys):
+        colliding = (key for key in keys if hashes[hash(key)] > 1)
+        if any(hashes[hash(key)] * _rereading(key) > _MAX_EQUAL_HASHES for key in colliding):
             raise ValueError("too many keys have the same hash")
     return keys
+
+
+def _rereading(key: Any) -> int:
+    """How often one comparison may read a part of it. Collisions inside a set multiply that."""
+    if isinstance(key, frozenset):
+        hashes = Counter(map(hash, key))
+        return max((hashes[hash(part)] * _rereading(part) for part in key), default=1)
+    if isinstance(key, tuple):
+        return max(map(_rereading, key), default=1)
+    # To meet a Decimal, an integer is converted in quadratic time.
+    return 1 + key.bit_length() // _MAX_DIGITS if isinstance(key, int) else 1
 
 
 def _raw_array(dtype: np.dtype[Any], data: bytes) -> Any:

@@ -4,6 +4,7 @@ A reply is one flat msgpack list in prefix order. A scalar stands for itself, an
 that the next n values are the parts of one. Being flat, its length is checked before it is read.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from math import prod
 from typing import Annotated, Any
@@ -19,6 +20,8 @@ MAX_REPLY_BYTES = 64 * 2**20
 MAX_DEPTH = 64
 MAX_ITEMS = 1_000_000
 MAX_KEYS = 100_000
+# Of CPU, for one reply.
+MAX_READING_SECONDS = 10
 
 # How many items each kind counts as: roughly the time and memory that it takes to rebuild.
 _COSTS = {
@@ -106,7 +109,7 @@ def encode(value: object, keep: Callable[[object], int]) -> bytes:
 
 def decode(data: bytes, handle: Callable[[Handle], object] = lambda handle: handle) -> object:
     """Rebuilds a value from untrusted bytes. `handle` may replace each handle with its own."""
-    budget = _Budget()
+    budget, deadline = _Budget(), time.thread_time() + MAX_READING_SECONDS
 
     def read(tokens: Iterator[_Token], depth: int) -> Any:
         token = next(tokens)
@@ -117,6 +120,9 @@ def decode(data: bytes, handle: Callable[[Handle], object] = lambda handle: hand
             raise ValueError("a negative length")
         budget.enter(kind, length, depth)
         value = join(kind, [read(tokens, depth + 1) for _ in range(length)])
+        # Asking the clock takes longer than making a short list.
+        if kind not in ("list", "tuple") and time.thread_time() > deadline:
+            raise ValueError(f"it takes more than {MAX_READING_SECONDS} seconds")
         if kind in ("array", "objects"):
             budget.hold(value.shape)
         return handle(value) if kind == "handle" else value
