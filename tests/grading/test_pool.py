@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import dask
 import pytest
 from distributed import Client, LocalCluster
+from msgspec.structs import replace
 from nbgrader.api import Gradebook
 from support.building import heldout, submit
 from support.engine import answered, one_exercise
@@ -147,3 +148,17 @@ def test_a_lost_scheduler_is_explained_and_what_was_graded_is_kept(cluster, tmp_
     assert f"The scheduler at {cluster.address} was lost" in errors
     assert "Traceback" not in errors
     assert 6 in scores(tmp_path).values()
+
+
+def test_graders_that_a_result_keeps_busy_are_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr("heldout.grading.pool._LEAST_GRADING_SECONDS", 0)
+    # One call of a C function, which nothing in Python can interrupt.
+    stalling = "def test_it(student):\n    sum(range(student.double(1)))"
+    assignment = one_exercise(tmp_path, SOLUTION, {"test_a.py": stalling})
+    assignment = replace(assignment, limits=replace(assignment.limits, submission_seconds=2))
+    codes = {"stalls": "double = lambda x: 10**15", "next": "double = lambda x: 2"}
+    files = {who: {"hw.ipynb": json.dumps(answered(code)).encode()} for who, code in codes.items()}
+    with Pool(1) as pool:
+        stalled, after = pool.grade(assignment, map(Submission, files, files.values()))
+    assert "was killed" in stalled.notebooks[0].not_graded
+    assert after.notebooks[0].exercises[0].score == 6

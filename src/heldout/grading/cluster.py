@@ -19,6 +19,8 @@ from heldout.model.results import Result, not_graded
 from heldout.sandbox.warming import imported_modules
 
 _PATIENCE_SECONDS = 30
+# A server has several assignments open, and a worker keeps this many of them warm.
+_GRADERS_KEPT = 4
 _KILLED = "Each worker that took it was lost."
 # On a worker. A pytest session is not safe for threads, so they take turns.
 _turn = threading.Lock()
@@ -26,24 +28,25 @@ _graders: dict[str, Grader] = {}
 
 
 def grade_on_cluster(
-    address: str, assignment: Assignment, submissions: Iterable[Submission]
+    address: str, run_id: str, assignment: Assignment, submissions: Iterable[Submission]
 ) -> Iterator[Result]:
+    """Calls with the same `run_id` find the workers warm."""
     try:
         from distributed import Client
         from distributed.comm.core import CommClosedError
     except ImportError:
         raise HeldoutError("--scheduler needs Dask. Install heldout's `dask` extra.") from None
     try:
-        client = Client(address, timeout=_PATIENCE_SECONDS)
+        client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         advice = "Check the address that `dask scheduler` printed."
         raise HeldoutError(f"No scheduler answers at {address} ({error}). {advice}") from error
     # Dask logs a traceback for each thing that a lost connection ends.
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    with client:
+    with client, client.as_current():
         try:
-            yield from _grade_all(client, assignment, submissions)
+            yield from _grade_all(client, run_id, assignment, submissions)
         except Exception as error:
             if client.status == "running" and not isinstance(error, CommClosedError):
                 raise
@@ -54,7 +57,7 @@ def grade_on_cluster(
 
 
 def _grade_all(
-    client: Any, assignment: Assignment, submissions: Iterable[Submission]
+    client: Any, run_id: str, assignment: Assignment, submissions: Iterable[Submission]
 ) -> Iterator[Result]:
     modules = {name.partition(".")[0] for name in imported_modules(assignment)}
     software = library_versions(), sorted(filter(importlib.util.find_spec, modules))
@@ -64,7 +67,7 @@ def _grade_all(
     except ImportError as error:
         raise HeldoutError(f"A worker is refused: {error}. Install heldout on each.") from error
     data = pickle.dumps(assignment)
-    key = hashlib.sha256(data).hexdigest()
+    key = run_id + hashlib.sha256(data).hexdigest()
 
     def run(submissions: Iterable[Submission]) -> Iterator[tuple[Submission, Result | None]]:
         # As a task it is made again when the worker that held it is lost, as scattered data is not.
@@ -82,11 +85,10 @@ def _grade_all(
     for suspect in suspects:
         ((_, result),) = run([suspect])
         yield result or not_graded(assignment, suspect.student, _KILLED, can_retry=True)
-    client.run(_forget, key, on_error="ignore")
 
 
 def _results(
-    client: Any, submit: Callable[[Submission], Any], submissions: Iterator[Submission]
+    client: Any, submit: Callable[..., Any], submissions: Iterator[Submission]
 ) -> Iterator[tuple[Submission, Result | None]]:
     """A result is None where Dask gave up after lost workers."""
     from distributed import KilledWorker, wait
@@ -95,7 +97,8 @@ def _results(
     while True:
         room = max(0, 3 * _count_workers(client) - len(running))
         for submission in islice(submissions, room):
-            running[submit(submission)] = submission
+            # A student waits for a check, and nobody for a hand-in.
+            running[submit(submission, priority=int(bool(submission.only)))] = submission
         if not running:
             return
         try:
@@ -140,16 +143,9 @@ def _grade(
         if key not in _graders:
             # A worker may have joined since the others were checked.
             _require_same_software(*software)
-            while _graders:
-                _graders.popitem()[1].close()
+            if len(_graders) == _GRADERS_KEPT:
+                _graders.pop(next(iter(_graders))).close()
             _graders[key] = Grader(pickle.loads(data))
-        return _graders[key].grade(submission)
-
-
-def _forget(key: str) -> None:
-    if _turn.acquire(blocking=False):
-        try:
-            if grader := _graders.pop(key, None):
-                grader.close()
-        finally:
-            _turn.release()
+        # The one that was used last comes last.
+        grader = _graders[key] = _graders.pop(key)
+        return grader.grade(submission)

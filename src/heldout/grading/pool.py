@@ -1,60 +1,60 @@
-"""Grading a class on all cores, or on a cluster."""
+"""Grading on all cores or on a cluster: a class at once, or one submission after another."""
 
 import contextlib
-import gc
-import multiprocessing
 import os
-import pickle
-import signal
-import tempfile
 import threading
-import traceback
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from multiprocessing.connection import Connection, wait
-from pathlib import Path
-from typing import TYPE_CHECKING, Self
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from multiprocessing.connection import wait
+from typing import Any, Self, TypeVar
 
+from heldout.grading.nursery import Holdings, Killed, Nursery, Resident
 from heldout.model.assignment import Assignment, Sandbox, Submission
+from heldout.model.errors import HeldoutError, NotGraded
 from heldout.model.results import Result, not_graded
 from heldout.sandbox.launcher import Launcher, can_fork
 
-if TYPE_CHECKING:
-    from heldout.grading.grader import Grader
+T = TypeVar("T")
 
+READING_SECONDS = 10
+IDLE_SECONDS = 15 * 60
+# The graders' own code, and their reading of replies, get at least this for a submission.
+_LEAST_GRADING_SECONDS = 60
 _KILLED = "The process that was grading it was killed. Grading it again may help."
 
 
 class Pool:
-    """Entering it starts the warming, so enter it before any slow import."""
+    """Entering it starts the warming, so enter it before any slow import and any thread."""
 
     def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
-        self._jobs, self._scheduler = jobs or _cores(), scheduler
+        self.jobs, self._scheduler = jobs or _cores(), scheduler
         self._stack = contextlib.ExitStack()
-        self._processes: list[_GradingProcess] = []
+        self._launcher: Launcher | None = None
+        self._run_id = os.urandom(8).hex()
+        self._graders, self._readers = _Idle(self.jobs + 1), _Idle(self.jobs + 1)
 
     def __enter__(self) -> Self:
         if self._scheduler is None:
             self._launcher = self._stack.enter_context(Launcher())
             # Nearly every course uses these, and the assignment is not known yet.
             self._launcher.warm(("numpy", "pandas"), Sandbox(confined=False))
-            # They are forked now, while this process is small and holds no lock.
-            while can_fork() and len(self._processes) < self._jobs:
-                process = _GradingProcess(self._launcher)
-                self._stack.callback(process.stop)
-                self._processes.append(process)
+        if can_fork():
+            self._nursery = self._stack.enter_context(contextlib.closing(Nursery(self._launcher)))
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
     def grade(self, assignment: Assignment, submissions: Iterable[Submission]) -> Iterator[Result]:
-        """Draws submissions as there is room for them, and yields results in any order."""
+        """Draws submissions as there is room for them, and yields results in any order.
+
+        Threads may call it at once. Each call gets processes of its own, so none waits for another.
+        """
         if self._scheduler is not None:
             from heldout.grading.cluster import grade_on_cluster
 
-            yield from grade_on_cluster(self._scheduler, assignment, submissions)
-        elif self._processes:
+            yield from grade_on_cluster(self._scheduler, self._run_id, assignment, submissions)
+        elif can_fork():
             yield from self._grade_in_parallel(assignment, iter(submissions))
         else:
             from heldout.grading.grader import Grader
@@ -62,20 +62,38 @@ class Pool:
             with Grader(assignment, self._launcher) as grader:
                 yield from map(grader.grade, submissions)
 
+    def read(self, function: Callable[..., T], assignment: Assignment, *arguments: object) -> T:
+        """Calls a function that parses a student's files, where it can stall nothing else."""
+        process = self._readers.take(assignment) or Resident(self._nursery, assignment)
+        try:
+            process.give(READING_SECONDS, _read, function, *arguments)
+            found: T = process.result()
+        except Killed:
+            raise NotGraded("It takes too long to read. Delete the cells not needed.") from None
+        finally:
+            self._readers.put(process)
+        return found
+
+    def rest(self, wanted: Collection[str]) -> None:
+        """Ends the processes that have long been idle, but for one of each of these assignments."""
+        if not self._nursery.is_alive():
+            raise HeldoutError("The process that starts graders has stopped.")
+        self._graders.thin(wanted)
+        self._readers.thin(wanted)
+
     def _grade_in_parallel(
         self, assignment: Assignment, submissions: Iterator[Submission]
     ) -> Iterator[Result]:
-        with tempfile.NamedTemporaryFile(dir=self._launcher.folder, delete=False) as file:
-            pickle.dump(assignment, file)
+        seconds = max(assignment.limits.submission_seconds, _LEAST_GRADING_SECONDS)
         # The student whose work each busy process holds.
-        held: dict[_GradingProcess, str] = {}
+        held: dict[Resident, str] = {}
         results: list[Result] = []
         try:
             while True:
                 # The processes get more work before the caller takes its time over the results.
-                idle = [process for process in self._processes if process not in held]
-                for process, submission in zip(idle, submissions, strict=False):
-                    process.give(file.name, submission)
+                while len(held) < self.jobs and (submission := next(submissions, None)):
+                    process = self._graders.take(assignment) or Resident(self._nursery, assignment)
+                    process.give(seconds, _grade, submission)
                     held[process] = submission.student
                 yield from results
                 if not held:
@@ -83,82 +101,56 @@ class Pool:
                 results = []
                 ready = wait([process.connection for process in held])
                 for process in [process for process in held if process.connection in ready]:
-                    student = held.pop(process)
-                    lost = not_graded(assignment, student, _KILLED, can_retry=True)
-                    results.append(process.result() or lost)
+                    try:
+                        results.append(process.result())
+                    except Killed:
+                        results.append(not_graded(assignment, held[process], _KILLED))
+                    del held[process]
+                    self._graders.put(process)
         finally:
             for process in held:
-                process.stop()
+                process.connection.close()
 
 
-class _GradingProcess:
-    """It has a pipe of its own and one submission at a time, so its death costs no other."""
+class _Idle:
+    """Processes that wait for work. The one that worked last is the warmest, so it goes first."""
 
-    def __init__(self, launcher: Launcher) -> None:
-        self._launcher = launcher
-        self._start()
+    def __init__(self, most_each: int) -> None:
+        self._most_each, self._lock = most_each, threading.Lock()
+        self._by_name: dict[str, list[Resident]] = {}
 
-    def _start(self) -> None:
-        fork = multiprocessing.get_context("fork")
-        self.connection, theirs = fork.Pipe()
-        with theirs:
-            self._process = fork.Process(target=_serve, args=(theirs, self._launcher))
-            self._process.start()
+    def take(self, assignment: Assignment) -> Resident | None:
+        with self._lock:
+            waiting = self._by_name.get(assignment.name, [])
+            while waiting:
+                process = waiting.pop()
+                if process.assignment == assignment and process.is_ready():
+                    return process
+                process.connection.close()
+        return None
 
-    def stop(self) -> None:
-        # It holds nothing worth waiting for, and the template clears up after it.
-        self._process.kill()
-        self._process.join()
-        self.connection.close()
+    def put(self, process: Resident) -> None:
+        with self._lock:
+            waiting = self._by_name.setdefault(process.assignment.name, [])
+            waiting.append(process)
+            if len(waiting) > self._most_each:
+                waiting.pop(0).connection.close()
 
-    def give(self, assignment_file: str, submission: Submission) -> None:
-        if not self._process.is_alive():
-            self._start()
-        # If it dies meanwhile, `result` finds that out.
-        with contextlib.suppress(ConnectionError):
-            self.connection.send((assignment_file, submission))
-
-    def result(self) -> Result | None:
-        """None if the process has died."""
-        try:
-            reply: Result | Exception = self.connection.recv()
-        except (EOFError, OSError):
-            self.stop()
-            return None
-        if isinstance(reply, Exception):
-            raise reply
-        return reply
+    def thin(self, wanted: Collection[str]) -> None:
+        long_ago = time.monotonic() - IDLE_SECONDS
+        with self._lock:
+            for name, waiting in self._by_name.items():
+                while len(waiting) > (name in wanted) and waiting[0].last_used < long_ago:
+                    waiting.pop(0).connection.close()
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _serve(connection: Connection, launcher: Launcher) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    while True:
-        assignment_file, submission = connection.recv()
-        try:
-            connection.send(_grader(assignment_file, launcher).grade(submission))
-        except Exception as error:
-            # The traceback itself does not survive pickling.
-            error.add_note(traceback.format_exc())
-            connection.send(error)
+def _grade(holdings: Holdings, submission: Submission) -> Result:
+    return holdings.grader.grade(submission)
 
 
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)
-
-
-@lru_cache(maxsize=1)
-def _grader(assignment_file: str, launcher: Launcher) -> "Grader":
-    from heldout.grading.grader import Grader
-
-    grader = Grader(pickle.loads(Path(assignment_file).read_bytes()), launcher)
-    gc.freeze()
-    return grader
+def _read(holdings: Holdings, function: Callable[..., Any], *arguments: object) -> Any:
+    return function(holdings.assignment, *arguments)
