@@ -129,8 +129,8 @@ class Course:
     def replacing(self, folder: Path, files: Files) -> AbstractContextManager[None]:
         return replacing(folder, files, for_group=self.is_group_shared)
 
-    def write(self, folder: Path, files: Files) -> None:
-        with self.replacing(folder, files):
+    def write(self, folder: Path, files: Files, *, durable: bool = False) -> None:
+        with replacing(folder, files, for_group=self.is_group_shared, durable=durable):
             pass
 
     def state_file(self, name: str) -> Path:

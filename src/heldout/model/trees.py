@@ -154,10 +154,12 @@ def replace_file(path: Path, data: bytes) -> None:
 
 
 @contextmanager
-def replacing(folder: Path, files: Files, *, for_group: bool = False) -> Iterator[None]:
+def replacing(
+    folder: Path, files: Files, *, for_group: bool = False, durable: bool = False
+) -> Iterator[None]:
     """Writes the files aside on entry. If the block succeeds, they take the folder's place."""
     folder = folder.resolve() if folder.is_symlink() else folder
-    new, old = (folder.with_name(f".{folder.name}.heldout-{age}") for age in ("new", "old"))
+    new, old = _aside(folder, "new"), _aside(folder, "old")
     try:
         with _explaining(folder):
             if folder.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
@@ -167,11 +169,35 @@ def replacing(folder: Path, files: Files, *, for_group: bool = False) -> Iterato
             write_files(new, files)
             if for_group:
                 _share_with_group(new)
+            if durable:
+                flush([*new.rglob("*"), new])
         yield
         with _explaining(folder):
             _swap(folder, new, old)
+            if durable:
+                flush(folder.parents[:2])
     finally:
         shutil.rmtree(new, ignore_errors=True)
+
+
+def restore(folder: Path) -> None:
+    """Puts back a folder whose writer was killed between the two renames."""
+    if (old := _aside(folder, "old")).exists() and not folder.exists():
+        old.rename(folder)
+
+
+def flush(paths: Iterable[Path]) -> None:
+    """Returns once these files and folders would outlast a power cut."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _aside(folder: Path, age: str) -> Path:
+    return folder.with_name(f".{folder.name}.heldout-{age}")
 
 
 def _swap(folder: Path, new: Path, old: Path) -> None:
@@ -180,8 +206,7 @@ def _swap(folder: Path, new: Path, old: Path) -> None:
             folder.rename(old)
         new.rename(folder)
     finally:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
+        restore(folder)
         shutil.rmtree(old, ignore_errors=True)
 
 
