@@ -20,7 +20,7 @@ from heldout.lms.downloads import Download, HandIn, Sender, has_notebook, read_d
 from heldout.lms.times import sequence_of
 from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError
-from heldout.model.trees import digest, replace_file, walk
+from heldout.model.trees import digest, flush, replace_file, walk
 
 
 class Change(StrEnum):
@@ -73,6 +73,11 @@ def collect(course: Course, name: str, path: Path, sheet: Path | None) -> Collec
         return Collected(download, changes, settle(course, book, name))
 
 
+def receive(course: Course, name: str, policy: Policy, student: str, attempt: HandIn) -> Receipt:
+    """One that is handed in to the server. It needs neither the lock nor the gradebook."""
+    return _Inbox(course, name, policy, {}).take_now(student, attempt)
+
+
 class _Inbox(Struct):
     """One assignment's attempts."""
 
@@ -106,7 +111,7 @@ class _Inbox(Struct):
         }
         timestamp = self.policy.timestamp(attempt.time) if attempt.time else ""
         sequence = sequence_of(attempt.time, attempt.number)
-        receipt = Receipt(_content_digest(files), sequence, timestamp, attempt.late)
+        receipt = Receipt(content_digest(files), sequence, timestamp, attempt.late)
         return files | ({TIMESTAMP: timestamp.encode()} if timestamp else {}), receipt
 
     def _put_latest(self, student: str, files: Files, receipt: Receipt) -> Change:
@@ -117,19 +122,42 @@ class _Inbox(Struct):
         if change is Change.REPLACED:
             old = self.receipts.get(student, Receipt(""))
             # Going by the receipt first leaves alone whatever staff have mended in the folder.
-            present = old.digest if old.digest == receipt.digest else _folder_digest(folder)
+            present = old.digest if old.digest == receipt.digest else folder_digest(folder)
             if present == receipt.digest:
                 return self._retime(student, folder, old, receipt)
             was_seen = self._earlier(student, receipt.digest).exists()
             if old.follows(receipt) or (was_seen and not receipt.follows(old)):
                 self._keep(student, files, receipt)
                 return Change.OLDER
-            # Copied and not moved, so that the student has a folder whenever this is stopped.
-            shutil.rmtree(self._earlier(student, present), ignore_errors=True)
-            shutil.copytree(folder, self._earlier(student, present), symlinks=True)
+            self._set_aside(student, folder, present)
         self.course.write(folder, files)
         self.new_receipts[student] = receipt
         return change
+
+    def take_now(self, student: str, attempt: HandIn) -> Receipt:
+        """The server saw it arrive, so it is the latest whatever was collected before."""
+        files, receipt = self._unpack(attempt)
+        folder = self.course.folder(self.course.submitted, self.name, student)
+        if is_linked(self.course, folder):
+            raise HeldoutError(f"{folder} is a link: remove it")
+        if folder.exists():
+            kept = self._set_aside(student, folder, folder_digest(folder))
+            flush([*(path for path in kept.rglob("*") if path.is_file()), kept, *kept.parents[:2]])
+        self.course.write(folder, files, durable=True)
+        return receipt
+
+    def _set_aside(self, student: str, folder: Path, content: str) -> Path:
+        """Copied and not moved, so that the student has a folder whenever this is stopped."""
+        kept = self._earlier(student, content)
+        if kept.exists() and timestamp_in(kept) != timestamp_in(folder):
+            # The same files were handed in twice, and only one of the times may be on time.
+            kept = kept.with_name(f"{kept.name}-{digest(timestamp_in(folder))[:6]}")
+        if not kept.exists():
+            partial = kept.with_name(".partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            shutil.copytree(folder, partial, symlinks=True)
+            partial.rename(kept)
+        return kept
 
     def _retime(self, student: str, folder: Path, old: Receipt, receipt: Receipt) -> Change:
         if old == receipt or old.follows(receipt) or (old.sequence and not receipt.sequence):
@@ -148,11 +176,16 @@ class _Inbox(Struct):
         return earlier_attempts(self.course, self.name) / student / content[:12]
 
 
-def _content_digest(files: Files) -> str:
+def content_digest(files: Files) -> str:
     paths = sorted(files.keys() - RECEIPTS)
     return digest(*(part for path in paths for part in (path, files[path])))
 
 
-def _folder_digest(folder: Path) -> str:
+def folder_digest(folder: Path) -> str:
     plain = ((path, entry) for path, entry in walk(folder) if entry.is_file(follow_symlinks=False))
-    return _content_digest({path: Path(entry).read_bytes() for path, entry in plain})
+    return content_digest({path: Path(entry).read_bytes() for path, entry in plain})
+
+
+def timestamp_in(folder: Path) -> bytes:
+    path = folder / TIMESTAMP
+    return path.read_bytes() if path.is_file() else b""
