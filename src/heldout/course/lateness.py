@@ -62,15 +62,19 @@ class Deadlines(Struct, frozen=True):
         return replace(late, due=own.due, extended_from=self.policy.due if is_extended else None)
 
 
-def read_deadlines(course: Course, book: Gradebook, name: str) -> Deadlines:
+def read_deadlines(
+    course: Course, book: Gradebook, name: str, only: str | None = None
+) -> Deadlines:
+    whose = {"student": only} if only else {}
     policy = read_policy(course.config, name)
     # A course that uses nbgrader's own penalty keeps its due dates in the gradebook.
     if policy.due is None and zeroes_late_work(course.config):
         due = roster.read_due_date(book, name)
         policy = replace(policy, due=due and due.replace(tzinfo=UTC))
-    granted = {who: time / DAY for who, time in roster.read_granted(book, name).items()}
-    extensions = granted | roster.read_extensions(book, name)
-    dues, receipts = roster.read_dues(book, name), roster.read_receipts(book, name)
+    granted = {who: time / DAY for who, time in roster.read_granted(book, name, **whose).items()}
+    extensions = granted | roster.read_extensions(book, name, **whose)
+    dues = roster.read_dues(book, name, **whose)
+    receipts = roster.read_receipts(book, name, **whose)
     return Deadlines(course, name, policy, extensions, dues, receipts)
 
 

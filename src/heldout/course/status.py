@@ -172,7 +172,7 @@ def read_status(
     if read_software(book, name) is None:
         _migrate_from_format_1(course, book, name, source)
     basis = digest(source, software or read_software(book, name) or "")
-    stored, deadlines = read_marks(book, name, only), read_deadlines(course, book, name)
+    stored, deadlines = read_marks(book, name, only), read_deadlines(course, book, name, only)
     people, regrades = known_people(course, book, only), read_regrades(book, name, only)
     has_graders = any((course.graders / name).rglob("*.py"))
 

@@ -78,8 +78,8 @@ def write_people(
     book.put(IDENTITY, [{"kind": k, "value": v, "student": who} for (k, v), who in owners.items()])
 
 
-def read_receipts(book: Gradebook, name: str) -> dict[str, Receipt]:
-    rows = book.rows(COLLECTED, assignment=name)
+def read_receipts(book: Gradebook, name: str, **whose: str) -> dict[str, Receipt]:
+    rows = book.rows(COLLECTED, assignment=name, **whose)
     return {student: Receipt(*receipt) for _, student, *receipt in rows}
 
 
@@ -88,9 +88,9 @@ def write_receipts(book: Gradebook, name: str, receipts: Mapping[str, Receipt]) 
     book.put(COLLECTED, rows)
 
 
-def read_extensions(book: Gradebook, name: str) -> dict[str, float]:
+def read_extensions(book: Gradebook, name: str, **whose: str) -> dict[str, float]:
     """Days by student, from `heldout extend`."""
-    return {row.student: row.days for row in book.rows(EXTENSION, assignment=name)}
+    return {row.student: row.days for row in book.rows(EXTENSION, assignment=name, **whose)}
 
 
 def write_extension(book: Gradebook, name: str, student: str, days: float) -> None:
@@ -109,21 +109,23 @@ def move_extension(book: Gradebook, name: str, typed: str, student: str) -> None
     book.delete(EXTENSION, [{"assignment": name, "student": typed}])
 
 
-def read_dues(book: Gradebook, name: str) -> dict[str, str]:
+def read_dues(book: Gradebook, name: str, **whose: str) -> dict[str, str]:
     """Each student's own due date in the LMS, written as in timestamp.txt."""
-    return {row.student: row.due for row in book.rows(DUE, assignment=name) if row.due}
+    rows = book.rows(DUE, assignment=name, **whose)
+    return {row.student: row.due for row in rows if row.due}
 
 
 def write_dues(book: Gradebook, name: str, dues: Mapping[str, str]) -> None:
     book.put(DUE, [{"assignment": name, "student": who, "due": due} for who, due in dues.items()])
 
 
-def read_granted(book: Gradebook, name: str) -> dict[str, timedelta]:
+def read_granted(book: Gradebook, name: str, student: str = "") -> dict[str, timedelta]:
     """The extensions in nbgrader's own field."""
+    whose = {"student_id": student} if student else {}
     return {
         row.student_id: row.extension
         for assignment in book.rows(ASSIGNMENT, name=name)
-        for row in book.rows(SUBMISSION, assignment_id=assignment.id)
+        for row in book.rows(SUBMISSION, assignment_id=assignment.id, **whose)
         if row.extension
     }
 
