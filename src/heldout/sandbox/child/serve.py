@@ -103,6 +103,7 @@ class Server:
         sys.path.insert(_SITE_POSITION, "")
         outputs.capture_in(str(scratch / "output"))
         shims.refuse_input()
+        shims.mute_client()
         try:
             if sys.platform == "linux":
                 _set_resource_limits(setup.limits)

@@ -11,6 +11,7 @@ import multiprocessing
 import os
 import pdb
 import sys
+from types import ModuleType
 from typing import Any, NoReturn
 
 from IPython.core.error import StdinNotImplementedError
@@ -28,6 +29,12 @@ def refuse_input() -> None:
         if name in sys.modules:
             adjust(sys.modules[name])
     sys.meta_path.insert(0, _AdjustingFinder())
+
+
+def mute_client() -> None:
+    """The lines with which a student checks and hands in do nothing here."""
+    client = sys.modules["heldout_client"] = ModuleType("heldout_client")
+    vars(client).update(dict.fromkeys(("check", "submit", "sign_in"), lambda *_, **__: None))
 
 
 def fit_to_sandbox() -> None:
