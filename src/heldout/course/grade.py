@@ -53,6 +53,8 @@ class ClassGrading:
     unconfined: bool = False
     # Wraps the results as they arrive, given how many there will be.
     track: Callable[[Iterable[Any], int], Iterable[Any]] = lambda results, _: results
+    # A server's, which stays warm from one run to the next.
+    warm_pool: "Pool | None" = None
 
     def __post_init__(self) -> None:
         course, name = self.course, self.name
@@ -141,8 +143,8 @@ class ClassGrading:
             with self.course.open_gradebook() as book:
                 status = read_status(self.course, book, self.name, software=self._software)
             students = [who for who in students if self.force or _must_run(status.students[who])]
-        if not students:
-            yield None, []
+        if not students or self.warm_pool:
+            yield (self.warm_pool if students else None), students
             return
         from heldout.grading.pool import Pool
 

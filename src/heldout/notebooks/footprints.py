@@ -15,7 +15,7 @@ _KNOWN_LIBRARIES = """
     numpy pandas scipy sklearn matplotlib mpl_toolkits seaborn pytest nose __future__ abc bisect
     collections copy csv dataclasses datetime enum fractions functools glob hashlib heapq io
     itertools json math numbers operator os pathlib pprint random re statistics string textwrap
-    time typing warnings
+    time typing warnings heldout_client
 """
 _HIDES_WHAT_IT_TOUCHES = re.compile(
     r"\b(globals|locals|vars|dir|eval|exec|setattr|delattr|get_ipython|MonkeyPatch)\("
