@@ -82,8 +82,39 @@ def build_parser() -> argparse.ArgumentParser:
         sub = command(name, summary)
         sub.add_argument("name", nargs="?", metavar="NAME", help="the assignment (default: all)")
 
-    check = command("check", "run a notebook's visible checks as grading will")
-    check.add_argument("notebook", type=Path, metavar="NOTEBOOK")
+    check = command("check", "check a notebook, here or on the course's server")
+    submit = command("submit", "hand a notebook in to the course's server")
+    for sub in (check, submit):
+        sub.add_argument("notebook", type=Path, metavar="NOTEBOOK")
+        sub.add_argument("--link", help="your personal link, which is then remembered")
+    check.add_argument("--exercise", metavar="ID", help="only this one")
+    check.add_argument("--local", action="store_true", help="run the visible checks, here")
+    submit.add_argument("--late", action="store_true", help="replace earlier work, though late")
+
+    serve = command("serve", "run the server on which students check and hand in")
+    serve.add_argument("--host", metavar="H", help="default: this machine only")
+    serve.add_argument("--port", type=int, metavar="N", help="default: 8750; 0 for a free one")
+    serve.add_argument("--prefix", default="", metavar="PATH", help="serve under this URL path")
+    serve.add_argument("--certificate", type=Path, metavar="FILE", help="for TLS")
+    serve.add_argument("--key", type=Path, metavar="FILE", help="the certificate's")
+    serve.add_argument("--proxy", metavar="ADDRESS", help="the IP address of a proxy with TLS")
+    serve.add_argument("--hub", metavar="GROUP", help="be a JupyterHub service, with these staff")
+    serve.add_argument("--jobs", type=positive, metavar="N", help="at once (default: all cores)")
+    serve.add_argument("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+
+    invite = command("invite", "make a personal sign-in link for each person")
+    invite.add_argument("--url", required=True, help="the server's address, as students open it")
+    invite.add_argument("--output", type=Path, required=True, metavar="FILE")
+    invite.add_argument(
+        "--roster", type=Path, metavar="FILE", help="a class list or an LMS's sheet"
+    )
+    invite.add_argument("--staff", action="append", metavar="NAME", help="a TA; repeatable")
+    invite.add_argument("--replace", action="append", metavar="WHO", help="end their old link")
+
+    publish = on_assignment("publish", "open an assignment to students, or later its marks")
+    publish.add_argument("--marks", action="store_true", help="their marks and reports")
+    publish.add_argument("--withdraw", action="store_true", help="hide it again")
+    publish.add_argument("--force", action="store_true", help="though not all is marked or due")
 
     collect = on_assignment("collect", "put an LMS download into submitted/")
     collect.add_argument("download", type=Path, metavar="ZIP_OR_DIR")

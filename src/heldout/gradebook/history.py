@@ -62,6 +62,12 @@ def read_regrades(book: Gradebook, name: str, only: str | None) -> defaultdict[s
     return regrades
 
 
+def keep_regrades_from_students(book: Gradebook, name: str) -> None:
+    """They changed marks that no student has seen, so only the history tells of them."""
+    rows = _rows(book, assignment=name, how=REGRADE)
+    book.update(HISTORY, [{"id": row.id, "how": f"{REGRADE} before publishing"} for row in rows])
+
+
 def read_marked_by(book: Gradebook, name: str, question: Question, who: str) -> list[str]:
     """The students whose answers this person saved one by one, the latest first."""
     rows = _rows(book, assignment=name, **question._asdict(), who=who, how="")

@@ -30,7 +30,7 @@ def _theirs(name: str, texts: str = "", **others: Any) -> Table:
     return Table(name, THEIRS, row_id, *(Column(column, kinds[column]) for column in kinds))
 
 
-def _ours(name: str, key: dict[str, Any], **others: Any) -> Table:
+def _ours(name: str, key: dict[str, Any], /, **others: Any) -> Table:
     keys = (Column(column, key[column], primary_key=True) for column in key)
     columns = (Column(column, others[column]) for column in others)
     return Table(f"heldout_{name}", OURS, *keys, *columns)
@@ -112,4 +112,29 @@ EXTENSION = _ours("extension", _STUDENT, days=Float)
 DUE = _ours("due", _STUDENT, due=_NAME)
 COLLECTED = _ours(
     "collected", _STUDENT, digest=_DIGEST, sequence=_DIGEST, timestamp=_NAME, late=Boolean
+)
+# The assignments that `heldout serve` shows to students, and whether their marks too.
+PUBLISHED = _ours("published", {"assignment": _NAME}, has_marks=Boolean)
+# The digest of each sign-in link's token. `name` is a student's id, or a member of staff's name.
+LINK = _ours("link", {"digest": _DIGEST}, name=_NAME, is_staff=Boolean)
+# What a check showed of one exercise, with digests of the answer and of the source.
+CHECK = _ours(
+    "check",
+    {"id": Integer},
+    **_STUDENT,
+    **_QUESTION,
+    **dict.fromkeys(("answer", "source"), _DIGEST),
+    is_spent=Boolean,
+    time=Float,
+    shown=Text,
+)
+Index("heldout_check_student", CHECK.c.assignment, CHECK.c.student)
+# A student's question about a mark.
+ENQUIRY = _ours(
+    "enquiry",
+    {"id": Integer},
+    **_STUDENT,
+    **_QUESTION,
+    **dict.fromkeys(("text", "reply", "replied_by"), Text),
+    time=Float,
 )

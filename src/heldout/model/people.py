@@ -1,6 +1,7 @@
 """A student as one source knows them: a file name, a row of a sheet, or the gradebook."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -24,6 +25,14 @@ class Person(Struct, frozen=True):
     def __str__(self) -> str:
         known_as = self.keys[0][1] if self.keys else ""
         return f"{self.name} ({known_as})" if self.name and known_as else self.name or known_as
+
+
+class Visitor(NamedTuple):
+    """Someone who has signed in to a server."""
+
+    # A student's id, or the name of a member of staff.
+    name: str
+    is_staff: bool
 
 
 def describe(student: str, people: Mapping[str, Person]) -> str:
