@@ -11,8 +11,16 @@ from heldout.commands import grade
 from heldout.commands.terminal import say, say_table
 from heldout.course.demo import make_demo
 from heldout.course.demo_class import PROFILES
+from heldout.course.invite import invite
+from heldout.course.publish import publish
+from heldout.course.settings import Course
 from heldout.course.status import GRADER_ERRORS, NOT_GRADED, read_status
+from heldout.model.people import Visitor
 from heldout.sandbox.confine import confinement_problem
+from heldout.web.listening import LOOPBACK, PORT
+
+TA = "Demo TA"
+STUDENT = "student-04"
 
 
 def run(name: str | None = None, output: Path | None = None) -> int:
@@ -35,9 +43,21 @@ def run(name: str | None = None, output: Path | None = None) -> int:
     say_table([(str(folder / path.relative_to(course.root)), shows) for path, shows in rows])
     say("\nTo mark the written answers as a TA would:")
     say(f"  cd {shlex.quote(str(folder))} && {_command()} review")
+    if not problem:
+        _say_how_to_serve(folder, course, name)
     with course.open_gradebook() as book:
         concerns = read_status(course, book, name).concerns
     return 1 if GRADER_ERRORS in concerns or concerns.get(NOT_GRADED, {}).keys() - unreadable else 0
+
+
+def _say_how_to_serve(folder: Path, course: Course, name: str) -> None:
+    publish(course, name)
+    links = invite(course, f"http://{LOOPBACK}:{PORT}", folder / "links.csv", None, [TA], []).links
+    say("\nTo try it as a student and as a TA, start the server:")
+    say(f"  cd {shlex.quote(str(folder))} && {_command()} serve")
+    say("Then open one of these, and the other in a private window. links.csv has everyone's.")
+    people = {"as a student": Visitor(STUDENT, False), "as a TA": Visitor(TA, True)}
+    say_table([(role, links[visitor]) for role, visitor in people.items()])
 
 
 def _command() -> str:

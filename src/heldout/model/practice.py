@@ -40,6 +40,7 @@ class Finding(StrEnum):
     BLANK = "not answered yet"
     WRITTEN = "answered, and marked by a person"
     CHOICE = "answered, and marked after the deadline"
+    UNCHECKED = "not checked"
     FAULT = "could not be checked, through no fault of yours"
 
 

@@ -2,17 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 from operator import attrgetter
 from typing import TypeVar
 
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from heldout.course.checking import class_practice
 from heldout.course.exercises import Answer, ExerciseStatus, question_cells
 from heldout.course.feedback import feedback_files
 from heldout.course.listings import TENTHS, class_listings, exercise_listings
+from heldout.course.publish import Offer
 from heldout.course.results import read_result
+from heldout.course.settings import Course
 from heldout.course.status import StudentStatus, read_status
+from heldout.gradebook.checks import read_latest_checks
+from heldout.gradebook.enquiries import read_enquiries
 from heldout.gradebook.history import RUBRIC_EDIT, read_group_marks, read_history, read_marked_by
 from heldout.gradebook.marks import student_with
 from heldout.model.errors import HeldoutError
@@ -28,7 +35,9 @@ def assignments(visit: Visit) -> Response:
     names = course.assignment_names()
     if len(names) == 1:
         return RedirectResponse(visit.site.link(names[0]), 303)
-    return visit.render("assignments", sizes={name: len(course.students(name)) for name in names})
+    sizes = {name: len(course.students(name)) for name in names}
+    asked = {name: len(read_enquiries(visit.book, name, reply="")) for name in names}
+    return visit.render("assignments", sizes=sizes, asked=asked)
 
 
 def overview(visit: Visit) -> Response:
@@ -41,6 +50,27 @@ def overview(visit: Visit) -> Response:
         mistakes=sorted(mistakes, key=lambda mistake: -mistake[0]),
         listings=listings,
         bars={label: len(listings[label]) for label in TENTHS},
+    )
+
+
+def now(visit: Visit) -> Response:
+    status, latest = visit.status, read_latest_checks(visit.book, visit.name)
+    offer = Offer("", status.deadlines, False, datetime.now(UTC))
+    handed_in: dict[str, datetime | None] = {}
+    for student, own in status.students.items():
+        if own.attempt:
+            handed_in[student] = None
+            with suppress(ValueError):
+                handed_in[student] = status.deadlines.handed_in(own.attempt)
+    exercises = class_practice(latest)
+    mistakes = [(n, text, one) for one in exercises.values() for text, n in one.mistakes.items()]
+    return visit.render_class(
+        "now",
+        offer=offer,
+        handed_in=handed_in,
+        practised=Counter(check.student for check in latest),
+        exercises=exercises.values(),
+        mistakes=sorted(mistakes, key=lambda mistake: -mistake[0]),
     )
 
 
@@ -176,9 +206,12 @@ def report(visit: Visit) -> Response:
     course = visit.site.sweeper.course
     only = student_with(visit.book, visit.request.path_params["handle"])
     found = read_status(course, visit.book, visit.name, only).students if only else {}
-    own = _student(visit, found.values())
+    return report_of(course, _student(visit, found.values()), visit.query.get("notebook", ""))
+
+
+def report_of(course: Course, own: StudentStatus, notebook: str) -> Response:
     reports = feedback_files(course, own) if own.result else {}
-    html = reports.get(f"{visit.query.get('notebook')}.html", "No report yet: run heldout grade.")
+    html = reports.get(f"{notebook}.html", "No report yet: run heldout grade.")
     policy = "sandbox allow-same-origin; frame-ancestors 'self'"
     return HTMLResponse(html, headers={"Content-Security-Policy": policy})
 

@@ -6,6 +6,7 @@ from urllib.parse import quote
 from msgspec import Meta, Struct
 from starlette.responses import JSONResponse, Response
 
+from heldout.course import enquiries
 from heldout.course.marking import Conflict, Decision, MarkChange, Wording, save_marks
 from heldout.gradebook.history import REGRADE, read_history
 from heldout.model.errors import HeldoutError
@@ -26,6 +27,10 @@ class RubricForm(Struct):
     points: float = 0
     comment: str = ""
     remove: bool = False
+
+
+class ReplyForm(Struct):
+    reply: str
 
 
 class PreferencesForm(Struct):
@@ -66,6 +71,12 @@ def rubric(visit: Visit, form: RubricForm) -> Response:
     changed = marking.edit_item(form.version, None if form.remove else wording, _signed(visit))
     visit.site.sweeper.add(visit.name, changed)
     return JSONResponse({"message": f"Rubric saved, {count(len(changed), 'mark')} changed"})
+
+
+def reply(visit: Visit, form: ReplyForm) -> Response:
+    enquiry = visit.request.path_params["number"]
+    enquiries.reply(visit.book, visit.name, enquiry, form.reply, _signed(visit))
+    return JSONResponse({"message": "Reply sent"})
 
 
 def preferences(visit: Visit, form: PreferencesForm) -> Response:

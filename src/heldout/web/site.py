@@ -1,9 +1,17 @@
-"""What the pages share while the server runs."""
+"""What the staff's pages share while the server runs.
 
+They and the sweeper take turns on one thread, so they share one gradebook session unlocked, and a
+page about the whole class keeps no student waiting.
+"""
+
+import asyncio
 import re
+import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, unquote, urlencode
 
 from starlette.exceptions import HTTPException
@@ -14,9 +22,12 @@ from heldout.course.exercises import Answer, ExerciseStatus, by_exercise
 from heldout.course.marking import Marking
 from heldout.course.status import ClassStatus, read_status
 from heldout.course.sweeper import Sweeper
+from heldout.gradebook.access import read_published
+from heldout.gradebook.enquiries import read_enquiries
 from heldout.model.marks import Question
 from heldout.reports.report import template_environment
-from heldout.web.guard import Keys
+
+T = TypeVar("T")
 
 WHO_COOKIE = "heldout-who"
 NAMES_COOKIE = "heldout-names"
@@ -26,13 +37,33 @@ _MARKER = re.compile(r"^.*(BEGIN|END) (SOLUTION|MARK SCHEME).*\n?", re.MULTILINE
 
 
 class Site:
-    def __init__(self, sweeper: Sweeper, keys: Keys, prefix: str) -> None:
-        self.sweeper, self.prefix = sweeper, prefix
+    def __init__(self, sweeper: Sweeper, prefix: str, *, is_served: bool = False) -> None:
+        self.sweeper, self.prefix, self._loop = sweeper, prefix, asyncio.new_event_loop()
         # The answer that each person has open, and since when.
         self._claims: dict[str, tuple[object, float]] = {}
         self.templates = template_environment("heldout.web", "heldout.reports")
-        self.templates.globals.update(link=self.link, prefix=prefix, write_key=keys.write)
+        self.templates.globals.update(link=self.link, prefix=prefix, is_served=is_served)
         self.templates.filters.update(without_markers=lambda source: _MARKER.sub("", source))
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        def keep() -> None:
+            with suppress(asyncio.CancelledError):
+                self._loop.run_until_complete(sweeping)
+
+        sweeping = self._loop.create_task(self.sweeper.keep())
+        (thread := threading.Thread(target=keep)).start()
+        try:
+            yield
+        finally:
+            self._loop.call_soon_threadsafe(sweeping.cancel)
+            thread.join()
+
+    async def run(self, work: Callable[..., T], *arguments: object) -> T:
+        async def call() -> T:
+            return work(*arguments)
+
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call(), self._loop))
 
     def link(
         self, name: str, page: str = "", question: Question | None = None, **query: str
@@ -58,7 +89,8 @@ class Visit:
 
     def __init__(self, site: Site, request: Request) -> None:
         self.site, self.request, self.query = site, request, request.query_params
-        self.book, self.who = site.sweeper.book, unquote(request.cookies.get(WHO_COOKIE, ""))
+        self.book = site.sweeper.book
+        self.who = request.state.visitor.name or unquote(request.cookies.get(WHO_COOKIE, ""))
 
     @cached_property
     def name(self) -> str:
@@ -97,6 +129,7 @@ class Visit:
             {"status": None, **values},
             page=page,
             who=self.who,
+            write_key=self.request.state.write_key,
             sort=self.query.get("sort", ""),
             shows_names=self.request.cookies.get(NAMES_COOKIE) == "shown",
             sweeper=self.site.sweeper,
@@ -104,4 +137,12 @@ class Visit:
         return HTMLResponse(html)
 
     def render_class(self, page: str, **values: Any) -> HTMLResponse:
-        return self.render(page, name=self.name, status=self.status, **values)
+        return self.render(
+            page,
+            name=self.name,
+            status=self.status,
+            # None if students cannot see it, and otherwise whether they see their marks too.
+            has_marks=read_published(self.book).get(self.name),
+            enquiries=read_enquiries(self.book, self.name),
+            **values,
+        )

@@ -104,13 +104,14 @@ async function save(form, sent, values) {
     });
     text = await response.text();
   } catch {
-    return refuse("The server did not answer. Is heldout review still running?");
+    return refuse("The server did not answer. Is heldout still running?");
   }
   if (!response.ok && response.status !== 409) return refuse(text);
-  const { message, stay, conflicts } = JSON.parse(text);
+  const { message, stay, conflicts, next } = JSON.parse(text);
   if (response.ok) {
     sent.forEach(dropDraft);
     sessionStorage.setItem("toast", message);
+    if (next) return location.assign(next);
     return form.dataset.next && !stay ? location.assign(form.dataset.next) : location.reload();
   }
   const saveAgain = (isMine) => {
@@ -220,6 +221,10 @@ document.addEventListener("click", ({ target }) => {
   button.blur();
 });
 
+// The exercise that a student has asked about is in view in their report from the start.
+addEventListener("load", () => {
+  if (one(".enquiry form")) one(".line[open]")?.dispatchEvent(new Event("focusin"));
+});
 // Going to a student's mark brings the same exercise of their report into view.
 for (const line of all(".line")) {
   line.addEventListener("focusin", () => {

@@ -1,0 +1,144 @@
+"""Reading the files that a student has sent. This runs in a process of its own."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from heldout.course.attempts import RECEIPTS
+from heldout.lms.archive import path_problem
+from heldout.model.assignment import Assignment, Files, SourceNotebook, Submission
+from heldout.model.cells import Cell
+from heldout.model.errors import NotGraded
+from heldout.model.marks import Question
+from heldout.model.practice import Finding
+from heldout.model.results import Exercise, Outcome
+from heldout.model.text import printable, shorten
+from heldout.model.trees import digest, is_litter
+from heldout.notebooks.code import bound_names
+from heldout.notebooks.dependencies import inputs_of, lines_in, read_by, set_by
+from heldout.notebooks.finding import find_notebook
+from heldout.notebooks.scoring import answers_by_test, score_cells
+from heldout.notebooks.submission import overlay, prepare
+
+MAX_FILES = 200
+# What any answer may depend on, though no name shows it.
+_MAY_REACH_ANY = re.compile(r"^[ \t]*[%!]|import +\*", re.MULTILINE)
+
+
+class SentAnswer(Struct, frozen=True):
+    question: Question
+    title: str
+    # The grade ids of its own cell and of its answer cells.
+    cells: frozenset[str]
+    # What can be said of it without running it, if that is all that may be said.
+    finding: Finding | None
+    # A digest of its text, and of the code and files that it depends on.
+    key: str
+
+
+class Upload(Struct, frozen=True):
+    # With each notebook under the assignment's name for it.
+    files: Files
+    # Those of `files` that are from the last hand-in.
+    carried: tuple[str, ...]
+    # The assignment's notebooks that are in neither.
+    missing: tuple[str, ...]
+    # In the notebooks that were sent.
+    answers: tuple[SentAnswer, ...]
+    repairs: tuple[str, ...]
+
+
+def read_upload(assignment: Assignment, sent: Files, previous: Files) -> Upload:
+    """Raises NotGraded for what grading would refuse."""
+    files = _tidied(sent)
+    found = {nb.name: find_notebook(assignment, nb, files) for nb in assignment.notebooks}
+    paths = {f"{name}.ipynb": one.path for name, one in found.items() if one}
+    others = {path: data for path, data in files.items() if path not in paths.values()}
+    files = overlay(others, {name: files[path] for name, path in paths.items()})
+    text = "\n".join(cell["source"] for one in found.values() if one for cell in one.cells)
+    # To hand in one notebook of two, or to forget a helper, must not take back the rest.
+    parts = {*(f"{name}.ipynb" for name in found), *assignment.editable_files}
+    needed = {path: previous[path] for path in previous if path in parts or _is_used(path, text)}
+    whole = Submission("", overlay(needed, files))
+
+    answers: list[SentAnswer] = []
+    repairs: list[str] = []
+    context = digest({p: d for p, d in sorted(whole.files.items()) if not p.endswith(".ipynb")})
+    for notebook in assignment.notebooks:
+        repaired = prepare(assignment, notebook, whole)
+        own = list(_answers(notebook, repaired.cells, context))
+        context = digest([answer.key for answer in own], context)
+        if found[notebook.name]:
+            answers += own
+            repairs += repaired.repairs
+    carried = tuple(sorted(whole.files.keys() - files.keys()))
+    missing = tuple(f"{name}.ipynb" for name in found if f"{name}.ipynb" not in whole.files)
+    return Upload(whole.files, carried, missing, tuple(answers), tuple(dict.fromkeys(repairs)))
+
+
+def _tidied(sent: Files) -> Files:
+    if len(sent) > MAX_FILES:
+        raise NotGraded(f"That is more than {MAX_FILES} files.")
+    for path in sent:
+        is_odd = printable(path) != path or re.search(r"[\\\n\t]", path) or len(path) > 200
+        problem = "its name is not plain text, or too long" if is_odd else path_problem(path)
+        if problem or any(other.startswith(f"{path}/") for other in sent):
+            problem = problem or "a folder has the same name"
+            raise NotGraded(f"{shorten(printable(path), 80)} cannot be taken: {problem}.")
+    # A student's own timestamp.txt must not set the time.
+    return {
+        path: data
+        for path, data in sent.items()
+        if not (is_litter(path) or path.lower().partition("/")[0] in RECEIPTS)
+    }
+
+
+def _is_used(path: str, text: str) -> bool:
+    file = PurePosixPath(path)
+    name = file.stem if file.suffix == ".py" else file.name
+    return path not in RECEIPTS and file.suffix != ".ipynb" and name in text
+
+
+def _answers(notebook: SourceNotebook, cells: list[Cell], context: str) -> Iterator[SentAnswer]:
+    tested = answers_by_test(notebook)
+    for exercise in score_cells(notebook, cells):
+        own = tested.get(exercise.grade_id, [])
+        finding = None
+        if not exercise.answer and (own or exercise.outcome is Outcome.NOT_ATTEMPTED):
+            finding = Finding.BLANK
+        elif exercise.manual or exercise.is_choice:
+            finding = Finding.WRITTEN if exercise.manual else Finding.CHOICE
+        pictures = [cells[position].attachments for position in exercise.answer_cells]
+        used = [] if exercise.manual else _code_behind(exercise, cells)
+        yield SentAnswer(
+            Question(notebook.name, exercise.grade_id),
+            exercise.title,
+            frozenset([exercise.grade_id, *(cell.grade_id for cell in own)]),
+            finding,
+            digest(exercise.answer, pictures, used, context),
+        )
+
+
+def _code_behind(exercise: Exercise, cells: list[Cell]) -> list[str]:
+    """The statements that its answer and its test cell are worked out from."""
+    grade_ids = [cell.origin and cell.origin.grade_id for cell in cells]
+    place = grade_ids.index(exercise.grade_id)
+    lines = lines_in(cells)
+    names = read_by(exercise.answer) | bound_names(exercise.answer) | read_by(cells[place].source)
+    above = [line for line in lines if line.cell < place]
+    inputs = inputs_of(names - {"heldout_client"}, above)
+    # A helper may be defined only further down.
+    lacking = inputs.difference(*(line.statement.binds for line in above))
+    below = [line for line in lines if line.cell >= place]
+    borrowed = inputs_of(lacking, below).difference(*(line.statement.binds for line in above))
+    return [
+        *(part.text for _, part in above if set_by(part) & inputs),
+        *(part.text for _, part in below if set_by(part) & borrowed),
+        *(
+            cell.source
+            for cell in cells[:place]
+            if cell.runs and _MAY_REACH_ANY.search(cell.source)
+        ),
+    ]
