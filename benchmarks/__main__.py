@@ -6,14 +6,16 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import floor, grading, lms, review
+from benchmarks import grading, lessons, lms, review
 
 PARTS = {
     "start": grading.start_up,
     "light": grading.light,
     "knn": grading.knn,
     "scale": grading.scale,
-    "floor": floor.run,
+    "lesson": lessons.main_lesson,
+    "lessons": lessons.other_lessons,
+    "edits": lessons.edits,
     "lms": lms.run,
     "review": review.run,
 }

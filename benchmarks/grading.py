@@ -45,16 +45,16 @@ def _side_by_side(folder: Path, label: str, setup: str, tasks: list[Task]) -> No
     shutil.copytree(ours, theirs)
     measure(theirs, "nbgrader generate_assignment hw")
     print(f"{SIZE} submissions of the {label} assignment, with reports")
-    own = _row("heldout grade", measure(ours, "heldout grade hw"))
+    own = row("heldout grade", measure(ours, "heldout grade hw"))
     other = [
-        _row(f"nbgrader {step}", measure(theirs, f"nbgrader {step} hw"))
+        row(f"nbgrader {step}", measure(theirs, f"nbgrader {step} hw"))
         for step in ("autograde", "generate_feedback")
     ]
-    scores = _scores(ours)
-    if scores != _scores(theirs) or len(scores) != SIZE * len(tasks):
-        raise SystemExit(f"The marks differ: {sorted(scores ^ _scores(theirs))[:10]}")
+    marks = scores(ours)
+    if marks != scores(theirs) or len(marks) != SIZE * len(tasks):
+        raise SystemExit(f"The marks differ: {sorted(marks ^ scores(theirs))[:10]}")
     ratio = sum(cost.seconds for cost in other) / own.seconds
-    print(f"  {ratio:.1f}x nbgrader, and all {len(scores)} marks are equal")
+    print(f"  {ratio:.1f}x nbgrader, and all {len(marks)} marks are equal")
 
 
 def scale(folder: Path) -> None:
@@ -63,11 +63,11 @@ def scale(folder: Path) -> None:
     for size in (SIZE, 10 * SIZE):
         root = folder / str(size)
         hand_in(root, "hw", plain_course(root, LIGHT_SETUP, LIGHT), size)
-        costs.append(_row(f"{size} submissions", measure(root, "heldout grade hw")))
-    again = _row("again, nothing changed", measure(root, "heldout grade hw"))
+        costs.append(row(f"{size} submissions", measure(root, "heldout grade hw")))
+    again = row("again, nothing changed", measure(root, "heldout grade hw"))
     with (root / "submitted/student-0000/hw/hw.ipynb").open("a") as file:
         file.write("\n")
-    _row("again, one changed", measure(root, "heldout grade hw"))
+    row("again, one changed", measure(root, "heldout grade hw"))
     small, large = costs
     print(
         f"  {large.seconds / small.seconds:.1f}x the time, "
@@ -76,11 +76,11 @@ def scale(folder: Path) -> None:
     )
 
 
-def _row(label: str, cost: Cost) -> Cost:
+def row(label: str, cost: Cost) -> Cost:
     print(f"  {label:28}{cost}", flush=True)
     return cost
 
 
-def _scores(root: Path) -> set[tuple[str, str, float]]:
+def scores(root: Path) -> set[tuple[str, str, float]]:
     with closing(sqlite3.connect(root / "gradebook.db")) as database:
         return set(database.execute(_SCORES))

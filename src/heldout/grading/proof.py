@@ -241,7 +241,7 @@ def _prove_variants(
         key = graders.variants_key({name}), keys, later_keys
         findings: list[Finding] | None = grader.cache.get(slot, key)
         if findings is None:
-            # All of one answer's variants run first, since each mistake is compared with the others.
+            # All of one answer's variants run first, since each mistake is compared with the rest.
             runs = {
                 one: [graders.run_solution(*place, one) for place in places] for one in variants
             }

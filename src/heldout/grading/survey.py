@@ -56,6 +56,7 @@ def _survey(
         with Work(launcher, assignment, partial(_lesson_alone, assignment)) as work:
             alone = _trail(work, notebook)
     steps: list[tuple[Set[str], Set[str]]] = []
+    set_by_others: set[str] = set()
     for position, (cell, before, after) in solved.items():
         own, origin = footprint(cell.source), notebook.cells[position]
         depends_on = frozenset(upstream(own.reads, steps))
@@ -63,6 +64,8 @@ def _survey(
         unknown = {name for name in depends_on if after.values.get(name) == UNKNOWN}
         changes = own.binds | changed | unknown
         steps.append((changes, own.reads))
+        if position not in alone:
+            set_by_others |= changes
         if origin.is_solution:
             continue
         is_contained = before.traces == after.traces and not own.reaches_outside
@@ -75,11 +78,13 @@ def _survey(
         )
         if position in alone:
             shown, there, _ = alone[position]
-            is_same = there.holds_for(before, depends_on) and not _complains(shown)
+            unsteady = frozenset(name for name in depends_on if not there.holds_for(before, {name}))
+            is_same = there.holds_for(before, unsteady & set_by_others) and not _complains(shown)
             given = given._replace(
                 is_contained=given.is_contained and is_same,
                 depends_on=depends_on,
                 before=there,
+                unsteady=unsteady,
                 outputs=tuple(shown.outputs),
             )
         yield given

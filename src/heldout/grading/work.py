@@ -62,9 +62,11 @@ class Work:
         return cls(launcher, assignment, repaired, is_submission=True, **options)
 
     @classmethod
-    def solved(cls, launcher: Launcher, assignment: Assignment, **options: Any) -> Self:
+    def solved(
+        cls, launcher: Launcher, assignment: Assignment, *, shows: bool = False, **options: Any
+    ) -> Self:
         repaired = partial(prepare_solution, assignment)
-        return cls(launcher, assignment, repaired, **{"shows": False} | options)
+        return cls(launcher, assignment, repaired, shows=shows, **options)
 
     def __enter__(self) -> Self:
         return self

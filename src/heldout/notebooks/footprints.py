@@ -74,7 +74,7 @@ def footprint(code: str) -> Footprint:
     return Footprint(
         frozenset(reads),
         _bound(body),
-        _bound(filter(_may_make_a_variable, body)),
+        _bound(node for node in body if _may_make_a_variable(node)),
         _bound(node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)),
         frozenset(_patched(nodes)),
         bool(_REACHES_OUTSIDE.search(code)) or any(map(_changes_an_argument, functions)),

@@ -6,6 +6,7 @@ graders runs only for that reason too, or to show a figure.
 """
 
 from collections.abc import Callable, Iterable, Set
+from copy import deepcopy
 from typing import NamedTuple
 
 from heldout.model.assignment import Json
@@ -29,6 +30,8 @@ class GivenCell(NamedTuple):
     # A lesson's cell shows `outputs` when the names that it depends on have these values.
     depends_on: frozenset[str] = frozenset()
     before: Inspected | None = None
+    # Those of them with no fingerprint, or another in each run, as where a time is recorded.
+    unsteady: frozenset[str] = frozenset()
     outputs: tuple[Json, ...] = ()
 
 
@@ -76,11 +79,12 @@ class Plan:
         others = [*own, *(self._prints[at] for at in self._lent)]
         self._wanted = {name for one in others for name in one.binds - one.imported} & compared
         self._wanted.update(*(one.reads for one in own))
+        self._touched = {name for one in others for name in one.reads | one.binds}
         self._wanted.update(*(self._prints[at].reads for at in self._required))
         self._lines = lines_in([self._cells[at] for at in self._cells if at not in self._given])
         self._asked: set[str] = set()
         self.ask_for(self._marked_names())
-        self._at_first = set(self._asked), set(self._wanted), set(self._required)
+        self._at_first = deepcopy((self._asked, self._wanted, self._required))
         # What is shown must not depend on what the graders go on to ask for.
         self.unshown = self._lent.keys() - self._required
 
@@ -115,7 +119,7 @@ class Plan:
         self._require(self._wanted, lambda at: self._given[at].changes)
 
     def forget_what_was_asked(self) -> None:
-        self._asked, self._wanted, self._required = map(set, self._at_first)
+        self._asked, self._wanted, self._required = deepcopy(self._at_first)
 
     def _require(self, names: Set[str], changes: Callable[[int], Set[str]]) -> None:
         steps = {at: (changes(at), self._prints[at].reads) for at in self._given}
@@ -134,5 +138,5 @@ class Plan:
         return given if given and given.before else None
 
     def to_compare(self, given: GivenCell) -> frozenset[str]:
-        """No code that runs reads the rest, or sets it."""
-        return given.depends_on & self._wanted
+        """No code that runs reads the rest or sets it, or else only the lesson's own does."""
+        return (given.depends_on & self._wanted) - (given.unsteady - self._touched)

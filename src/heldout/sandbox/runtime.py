@@ -16,7 +16,8 @@ from heldout.model.assignment import Assignment, Files, Json
 from heldout.model.cells import Cell
 from heldout.model.errors import NotGraded
 from heldout.model.text import number
-from heldout.notebooks.dependencies import Line, defined_further_down, lines_in, read_by
+from heldout.notebooks.dependencies import Line, defined_further_down, lines_in
+from heldout.notebooks.footprints import footprint
 from heldout.sandbox.launcher import Launcher
 from heldout.sandbox.plan import GivenCell, Plan
 from heldout.sandbox.protocol import (
@@ -200,7 +201,9 @@ class Runtime:
     def _open_for(self, session: Session, request: Access | Define) -> list[Access | Define]:
         """Gives the requests that have to come before this one."""
         state = self._open if self._open and self._open.session is session else None
-        earlier = state.asked if state else [Define(session.prelude)] * bool(session.prelude)
+        earlier = state.asked if state else []
+        if session.prelude and not state:
+            earlier.append(Define(session.prelude))
         if self._plan:
             if not state and not self._is_submission:
                 # Otherwise the needs of all the mistakes would add up.
@@ -390,7 +393,7 @@ class Runtime:
 
 def _names_in(request: Access | Define) -> frozenset[str]:
     if isinstance(request, Define):
-        return read_by(request.source)
+        return footprint(request.source).reads
     return frozenset([request.target] if isinstance(request.target, str) else [])
 
 

@@ -24,8 +24,8 @@ _SETTINGS: dict[str, Callable[[Any], object]] = {
 
 
 class Inspector:
-    def __init__(self, shell: Shell, draws: Callable[[], object]) -> None:
-        self._shell, self._draws = shell, draws
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
         # None until files are watched, which is only in a survey.
         self._files_opened: int | None = None
 
@@ -48,7 +48,7 @@ class Inspector:
         if self._files_opened is None:
             self._files_opened = 0
             sys.addaudithook(self._count_file)
-        chance = numpy.random.get_state(), random.getstate(), self._draws()
+        chance = numpy.random.get_state(), random.getstate()
         return _fingerprint((chance, self._files_opened))
 
     def _count_file(self, event: str, arguments: tuple[Any, ...]) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import sys
+import zlib
 from collections import Counter
 from types import FrameType
 from typing import Any
@@ -15,7 +16,7 @@ class Entropy:
     """Stands in for the system's, which Python and NumPy seed their generators from."""
 
     def __init__(self, seed: int) -> None:
-        self._seed = str(seed)
+        self._seed, self._step = str(seed), ""
         self._draws: Counter[str] = Counter()
 
     def install(self) -> None:
@@ -44,8 +45,10 @@ class Entropy:
         random.setstate(state)
         return pid
 
-    def count_draws(self) -> int:
-        return self._draws.total()
+    def begin(self, step: str) -> None:
+        """Each cell has draws of its own, so it makes no difference which others have run."""
+        self._draws[step] += 1
+        self._step = f"{zlib.crc32(step.encode(errors='replace'))} {self._draws[step]}"
 
     def _urandom(self, size: int) -> bytes:
         # Each function has its own series, so what a library draws on import shifts no other.
@@ -53,7 +56,7 @@ class Entropy:
         while frame and frame.f_globals.get("__name__") in (__name__, "random", "secrets"):
             frame = frame.f_back
         caller = f"{frame.f_globals.get('__name__')} {frame.f_code.co_name}" if frame else ""
-        return self._draw(caller, size)
+        return self._draw(f"{self._step} {caller}", size)
 
     def _draw(self, series: str, size: int) -> bytes:
         self._draws[series] += 1

@@ -73,6 +73,7 @@ class Server:
             case Setup():
                 return self._settle(request)
             case RunCell():
+                self._entropy.begin(request.source)
                 return Ran(self._shell.execute(request))
             case Inspect():
                 return self._inspector.inspect(request.names)
@@ -98,7 +99,7 @@ class Server:
             os.environ[name] = tempfile.tempdir
         self._entropy = Entropy(setup.seed)
         self._entropy.install()
-        self._inspector = Inspector(self._shell, self._entropy.count_draws)
+        self._inspector = Inspector(self._shell)
         # As in a kernel, the notebook's folder comes after the standard library.
         sys.path.insert(_SITE_POSITION, "")
         outputs.capture_in(str(scratch / "output"))
@@ -123,8 +124,11 @@ class Server:
             self._fork_pid = self._entropy.fork()
             if not self._fork_pid:
                 self._become_fork(channel)
+                self._entropy.begin("")
                 return None
             channel.close()
+        else:
+            self._entropy.begin("")
         return Began({*self._answered(), *dir(builtins)})
 
     def _become_fork(self, channel: socket.socket) -> None:
