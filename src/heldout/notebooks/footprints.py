@@ -58,11 +58,8 @@ def footprint(code: str) -> Footprint:
     libraries = imported_by(code).difference(_KNOWN_LIBRARIES.split())
     is_opaque = bool(libraries or _HIDES_WHAT_IT_TOUCHES.search(code))
     try:
-        with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(
-                re.sub(r"(?m)^%matplotlib.*", "", code) if statements(code) else "!"
-            ).body
-        reads = set(_read_first(body, set()))
+        body = _parsed(code)
+        reads = set(_read_first(body, frozenset()))
     except (SyntaxError, RecursionError):
         names = frozenset(words(code))
         return Footprint(names, names, names, is_opaque=is_opaque or len(code) > 10_000)
@@ -82,20 +79,37 @@ def footprint(code: str) -> Footprint:
     )
 
 
-def _read_first(body: list[ast.stmt], bound: set[str]) -> Iterator[str]:
+def _parsed(code: str) -> list[ast.stmt]:
+    if statements(code) is None:
+        raise SyntaxError("It is not Python, or too long to parse.")
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(re.sub(r"(?m)^%matplotlib.*", "", code)).body
+
+
+def _read_first(body: list[ast.stmt], bound: frozenset[str]) -> Iterator[str]:
     for node in body:
-        if isinstance(node, ast.For) and not node.orelse:
-            yield from read_by(ast.unparse(node.iter)) - bound
-            yield from read_by(f"{ast.unparse(node.target)} = 0") - bound
-            yield from _read_first(node.body, bound | bound_by(node.target))
-            continue
-        yield from read_by(ast.unparse(node)) - bound
-        for inner in () if is_definition(node) else ast.walk(node):
-            match inner:
-                case ast.AugAssign(target=ast.Name(name)) | ast.Name(name, ast.Del()):
-                    yield from {name} - bound
-        if is_definition(node):
-            bound = bound | bound_by(node)
+        match node:
+            case ast.For(target=ast.Name() | ast.Tuple() as target, orelse=[]):
+                yield from read_by(ast.unparse(node.iter)) - bound
+                yield from _read_first(node.body, bound | bound_by(target))
+            case ast.With(items=[ast.withitem(manager, ast.Name(name))]):
+                yield from read_by(ast.unparse(manager)) - bound
+                yield from _read_first(node.body, bound | {name})
+            case _ if is_definition(node):
+                yield from read_by(ast.unparse(node)) - bound
+                bound |= bound_by(node)
+            case _:
+                yield from (read_by(ast.unparse(node)) | _updated(node)) - bound
+
+
+def _updated(statement: ast.stmt) -> set[str]:
+    """Python's own table of symbols does not count these as read."""
+    names = set()
+    for node in ast.walk(statement):
+        match node:
+            case ast.AugAssign(target=ast.Name(name)) | ast.Name(name, ast.Del()):
+                names.add(name)
+    return names
 
 
 def _bound(nodes: Iterable[ast.AST]) -> frozenset[str]:

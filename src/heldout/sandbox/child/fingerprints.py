@@ -6,7 +6,7 @@ import pickle
 import random
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Set
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -29,13 +29,12 @@ class Inspector:
         # None until files are watched, which is only in a survey.
         self._files_opened: int | None = None
 
-    def inspect(self, names: Iterable[str] | None) -> Inspected:
+    def inspect(self, names: Set[str] | None) -> Inspected:
         """With None, all names, and what shows a use of files or of chance."""
-        shell, traces = self._shell, ""
-        if names is None:
-            names = shell.user_ns.keys() - shell.user_ns_hidden.keys()
-            traces = self._traces()
-        values = {n: _fingerprint(shell.user_ns[n]) for n in names if n in shell.user_ns}
+        shell, traces = self._shell, self._traces() if names is None else ""
+        # IPython puts some names there itself.
+        own = {n: v for n, v in shell.user_ns.items() if shell.user_ns_hidden.get(n, self) is not v}
+        values = {n: _fingerprint(v) for n, v in own.items() if names is None or n in names}
         loaded = {name: sys.modules[name] for name in _SETTINGS if name in sys.modules}
         settings = {name: _fingerprint(_SETTINGS[name](module)) for name, module in loaded.items()}
         loud = [rule for rule in warnings.filters if rule[0] in ("error", "always")]
