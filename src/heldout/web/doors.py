@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import secrets
 import time
 import urllib.error
@@ -72,7 +73,7 @@ class HubDoor(Door):
         key = token, request.cookies.get("jupyterhub-session-id", "")
         if visitor := self._known.get(key):
             return visitor
-        is_plain = token.isascii() and token.isalnum()
+        is_plain = re.fullmatch(r"[!-~]{1,500}", token)
         user = await self._ask_hub("user", token) if is_plain else {}
         access = {"access:services", f"access:services!service={self._service}"}
         if user.get("kind") != "user" or access.isdisjoint(user.get("scopes", ())):
