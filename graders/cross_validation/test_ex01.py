@@ -17,7 +17,7 @@ def test_regression(compare):
 
 
 def test_other_kinds(compare, student):
-    """Raises ValueError for any other kind, and only then."""
+    """Guesses for a regression, and raises ValueError for any other kind."""
     y = np.array([2, 9, 2, 5])
     compare("baseline_guess", y, "regression")
     for kind in ("clustering", "association", "survival"):

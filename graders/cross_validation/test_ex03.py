@@ -12,7 +12,7 @@ def test_equal_folds(compare):
 
 @pytest.mark.weight(2)
 def test_unequal_folds(compare):
-    """Gives the spare rows to the first folds, one each."""
+    """Gives the right folds when rows are left over: the first folds get one each."""
     for n, n_folds in [(11, 4), (13, 3), (37, 5)]:
         compare("kfold_indices", n, n_folds)
 

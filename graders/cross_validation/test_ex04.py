@@ -12,7 +12,7 @@ def test_folds(compare):
 
 
 def test_unused_rows(compare):
-    """Marks the rows that a split does not use with -1, up to the last of the n."""
+    """Gives the right table when a split leaves rows unused, which are -1."""
     splits = list(ShuffleSplit(3, test_size=2, train_size=4, random_state=0).split(np.zeros(8)))
     compare("membership", splits, 8)
     compare("membership", splits[:1], 10)

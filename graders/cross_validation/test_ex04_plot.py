@@ -16,6 +16,6 @@ def test_map(student):
 
 
 def test_labels(student):
-    """Labels both axes of the map."""
+    """Draws the map, and labels both of its axes."""
     drawing = draw_map(student, [[1, 0, 0, 1, 0], [0, 1, 1, 0, 1]])
     assert drawing.xlabel and drawing.ylabel, "Label both axes."

@@ -46,7 +46,7 @@ def test_fair_draws(validation_sets, plausible):
 
 
 def test_seed(validation_sets):
-    """The seed decides the splits, which differ from each other."""
+    """Gives whole splits that differ from each other, and the seed decides them."""
     first, again, other = (validation_sets(40, 3, 15, seed) for seed in (0, 0, 8))
     assert len(set(first)) > 1, "All your splits are the same. Each should be drawn afresh."
     assert first == again, "The same seed gave different splits. Make your generator from `seed`."

@@ -10,8 +10,9 @@ def cases(draw):
     return [(*draw(47, 11), 3, 4), (*draw(53, 12), 9, 6)]
 
 
-def test_scores(compare, cases):
+def test_scores(compare, cases, example):
     """Gives one accuracy for each unshuffled fold."""
+    example("knn_cross_validation(X, y, 3, 4)", part=0)
     for case in cases:
         compare.using(part=0)("knn_cross_validation", *case)
 

@@ -24,6 +24,6 @@ def test_largest(compare):
 
 
 def test_any_order(compare):
-    """Settles a tie by the size of k, and not by its place in the list."""
+    """Is right for k in any order: the size of k settles a tie, and not its place."""
     for prefer in ("smallest", "largest"):
         compare("pick_k", [15, 40, 6, 1, 25, 9], [0.9, 0.6, 0.9, 0.7, 0.9, 0.9], prefer=prefer)

@@ -14,7 +14,7 @@ PARTS = ["training", "validation", "test"]
 
 @pytest.fixture
 def split(student):
-    def rows_of_each_part(val_share, test_share, seed):
+    def rows_of_each_part(val_share, test_share, seed, X=X, Y=Y):
         parts = [
             np.asarray(part) for part in student.three_way_split(X, Y, val_share, test_share, seed)
         ]
@@ -36,6 +36,8 @@ def split(student):
 
 def test_sizes(split):
     """Puts each row in one part with its label, and takes both shares from the whole."""
+    few = split(0.25, 0.5, 3, np.column_stack([np.arange(16), np.ones(16, int)]), np.arange(16) % 2)
+    assert [len(rows) for rows in few] != [4, 8, 4], "Your validation and test sets are swapped."
     for shares in SHARES:
         for name, rows, share in zip(PARTS[1:], split(*shares, 3)[1:], shares, strict=True):
             assert abs(len(rows) - share * len(Y)) <= 6, (
@@ -44,7 +46,7 @@ def test_sizes(split):
 
 
 def test_stratified(split):
-    """Gives each part the same mix of classes as the whole."""
+    """Splits the rows so that each part has the same mix of classes as the whole."""
     for seed, shares in enumerate(SHARES * 2):
         for name, rows in zip(PARTS[1:], split(*shares, seed)[1:], strict=True):
             assert len(rows), f"Your {name} set is empty."
@@ -57,7 +59,7 @@ def test_stratified(split):
 
 
 def test_seed(split):
-    """Draws the rows at random, and the seed decides which."""
+    """Splits the rows at random, and the seed decides how."""
     first, again, other = ([set(rows) for rows in split(0.3, 0.2, seed)] for seed in (0, 0, 1))
     assert first == again, "The same seed gave two different splits. Seed every random step."
     assert first[2] != other[2], "Two different seeds gave the same test set."

@@ -4,6 +4,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 pytestmark = pytest.mark.exercise("ex05")
 
+SMALL = 'GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 3]}, cv=4)'
+
 
 @pytest.fixture(scope="session")
 def searches(draw):
@@ -23,14 +25,16 @@ def test_k(compare, searches):
         compare.using(part="k")("search_table", search)
 
 
-def test_mean(compare, searches):
+def test_mean(compare, searches, example):
     """Gives the mean of each k's validation scores."""
+    example(f"search_table({SMALL}.fit(X, y))", part="mean")
     for search in searches:
         compare.using(part="mean")("search_table", search)
 
 
 @pytest.mark.weight(2)
-def test_standard_error(compare, searches):
+def test_standard_error(compare, searches, example):
     """Gives their standard error, for any number of folds."""
+    example(f"search_table({SMALL}.fit(X, y))", part="standard_error")
     for search in searches:
         compare.using(part="standard_error")("search_table", search)

@@ -30,7 +30,7 @@ def test_labels(student, any_curve):
 
 
 def test_best_k(student):
-    """Marks the k with the highest mean."""
+    """Draws the curve, and marks on it the k with the highest mean."""
     for best, means in [(9, [0.71, 0.78, 0.83, 0.82, 0.74]), (16, [0.6, 0.72, 0.7, 0.77, 0.73])]:
         assert draw_curve(student, means).marks(best, max(means)), (
             f"The best k, {best}, is not marked."

@@ -12,8 +12,9 @@ def cases(draw):
     return [(*draw(80, 19), [1, 6, 17], [1, 3], CV), (*draw(80, 18), [3, 11], [1, 2], CV)]
 
 
-def test_table(compare, student, reference, cases):
+def test_table(compare, student, reference, cases, example):
     """Gives the mean accuracies, with a row for each k and a column for each p."""
+    example("search_k_and_p(X, y, [1, 3, 5], [2, 3], StratifiedKFold(4))", part=2)
     for case in cases:
         _, _, table = student.search_k_and_p(*case)
         compare.values(table, reference.search_k_and_p(*case)[2], "The table")

@@ -16,7 +16,7 @@ def test_best_k(compare, draw):
 
 
 def test_test_set_has_no_say(compare, draw):
-    """Finds the right k and validation accuracy, whatever the test set holds."""
+    """The test set has no say in the choice of k or in its validation accuracy."""
     X_test, y_test = draw(45, 1)
     for part, seed in enumerate(SEEDS):
         compare.using(part=part).unaffected(
@@ -28,14 +28,15 @@ def test_test_set_has_no_say(compare, draw):
 
 
 def test_scaling_inside_the_folds(compare, draw):
-    """Each fold is scaled by its own training rows alone."""
+    """Gives the validation accuracy, with each fold scaled by its own training rows."""
     for seed in SEEDS:
         X_train, y_train = draw(70, seed)
         compare.using(part=1)("fair_search", add_outliers(X_train), y_train, *draw(45, 1), *SEARCH)
 
 
-def test_test_accuracy(compare, draw):
+def test_test_accuracy(compare, draw, example):
     """Scores the test set with a scaler and a model that were fitted on the training set."""
+    example("fair_search(X, y, X_new, y_new, [3], StratifiedKFold(4))", part=2)
     X_test, y_test = draw(90, 1)
     for seed in SEEDS:
         compare.using(part=2)("fair_search", *draw(70, seed), add_outliers(X_test), y_test, *SEARCH)

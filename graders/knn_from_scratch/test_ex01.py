@@ -3,8 +3,9 @@ import pytest
 pytestmark = [pytest.mark.exercise("ex01"), pytest.mark.forbid("sklearn", "scipy")]
 
 
-def test_euclidean(compare, pairs):
+def test_euclidean(compare, pairs, example):
     """Gives the Euclidean distance in any number of dimensions."""
+    example("euclidean(np.array([1.0, 5.0, 2.0]), np.array([3.0, 2.0, 8.0]))")
     for a, b in reversed(pairs):
         compare("euclidean", a, b)
 

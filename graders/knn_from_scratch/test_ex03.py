@@ -7,8 +7,9 @@ pytestmark = [pytest.mark.exercise("ex03"), pytest.mark.forbid("sklearn", "scipy
 MANY = np.random.default_rng(13).normal(size=(3000, 2)), np.zeros(2), 900
 
 
-def test_indices(compare, blobs):
+def test_indices(compare, blobs, example):
     """Gives the rows of the k nearest points, nearest first."""
+    example("nearest_neighbours(X, np.array([3.0, 40.0]), 3)", part=0)
     for x, k in zip(blobs.X_test, [7, 1, 40], strict=False):
         compare.using(part=0)("nearest_neighbours", blobs.X_train, x, k)
     compare.using(part=0)("nearest_neighbours", *MANY)
@@ -22,7 +23,7 @@ def test_distances(compare, blobs):
 
 
 def test_training_point(compare, blobs):
-    """Counts a training point that equals x as its nearest neighbour."""
+    """Is right when x equals a training point, which is then its nearest neighbour."""
     for row in (17, 60):
         compare("nearest_neighbours", blobs.X_train, blobs.X_train[row], 3)
 

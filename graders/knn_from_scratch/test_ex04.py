@@ -11,7 +11,7 @@ def test_shares(compare):
 
 
 def test_order_of_classes(compare):
-    """Follows the order of `classes`, whatever the labels are."""
+    """Gives the shares in the order of `classes`, whatever the labels are."""
     compare("class_probabilities", np.array([7, -1, 7, 7, 30, 30]), np.array([30, -1, 7]))
     compare("class_probabilities", np.array(["oak", "ash", "oak"]), np.array(["oak", "elm", "ash"]))
 

@@ -23,8 +23,13 @@ def two_classes(blobs):
 
 
 @pytest.mark.weight(2)
-def test_vote(check, two_classes):
+def test_vote(student, compare, check, two_classes):
     """Predicts the majority among the k nearest training points."""
+    X, y = np.array([[0.0], [1], [3], [7], [8.5]]), np.array([0, 1, 0, 1, 1])
+    model = student.KNNClassifier(k=3)
+    model.fit(X, y)
+    what = "After fit(np.array([[0.0], [1], [3], [7], [8.5]]), np.array([0, 1, 0, 1, 1])) with k=3"
+    compare.values(model.predict(np.array([[0.9], [5.2]])), [0, 1], f"{what}, the result")
     X, y, X_new = two_classes
     for k in (7, 1, 15):
         check(X, y, X_new, k=k, p=2)
@@ -33,33 +38,33 @@ def test_vote(check, two_classes):
 
 
 def test_order(check, two_classes):
-    """Uses the Minkowski distance of order p."""
+    """Predicts rightly by the Minkowski distance of order p."""
     for p in (1, 3, 1.5):
         check(*two_classes, k=3, p=p)
 
 
 def test_defaults(check, two_classes):
-    """Has the defaults k=5 and p=2."""
+    """Predicts rightly with the defaults, k=5 and p=2."""
     X, y, X_new = two_classes
     check(X, y, np.vstack([X_new, X]))
     check(X, y, X_new, k=3)
 
 
 def test_labels(check, two_classes):
-    """Returns the labels that it was given, whether integers or strings."""
+    """Predicts the right labels, whether they are integers or strings."""
     X, y, X_new = two_classes
     for names in ([40, -3], ["rowan", "ash"]):
         check(X, np.array(names)[y], X_new, k=5)
 
 
 def test_ties(check, blobs):
-    """Gives a tied vote to the smallest label."""
+    """Predicts rightly where votes tie: the smallest label wins."""
     for k in (2, 6):
         check(blobs.X_train, blobs.y_train, blobs.X_test, k=k)
 
 
 def test_fit(student, reference, compare, two_classes):
-    """`fit` returns the model, replaces earlier data, and leaves other models alone."""
+    """Predicts rightly after `fit`, which returns the model and replaces only its own data."""
     X, y, X_new = two_classes
     model = student.KNNClassifier(k=3).fit(X[:45], y[:45])
     assert model is not None, "`fit` returned None. It should return the model itself."

@@ -5,8 +5,9 @@ from heldout.leakage import add_outliers
 pytestmark = [pytest.mark.exercise("ex06"), pytest.mark.forbid("sklearn", "scipy")]
 
 
-def test_training_set(compare, blobs):
+def test_training_set(compare, blobs, example):
     """Gives each training column mean 0 and standard deviation 1."""
+    example("standardise(X, X_new)", part=0)
     for rows in (6, 25):
         compare.using(part=0)("standardise", blobs.X_train[:rows], blobs.X_test[:5])
 

@@ -32,7 +32,7 @@ def test_axes(student, any_curve):
 
 
 def test_legend(student):
-    """Has a legend that says which curve is which."""
+    """Draws both curves, with a legend that says which is which."""
     drawing = draw_curves(student)
     assert drawing.legend, "The plot has no legend."
     for word, curve in CURVES.items():

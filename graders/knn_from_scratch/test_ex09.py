@@ -11,15 +11,16 @@ def targets(blobs):
 
 
 @pytest.mark.weight(2)
-def test_mean(compare, blobs, targets):
+def test_mean(compare, blobs, targets, example):
     """Predicts the mean target of the k nearest training points."""
+    example("knn_regress(X, 10.0 * y, X_new, 3)")
     for k in (5, 1, 20):
         compare("knn_regress", blobs.X_train, targets, blobs.X_test[:8], k)
     compare("knn_regress", blobs.X_train, targets, blobs.X_train[:3], 4)
 
 
 def test_integer_targets(compare, blobs, targets):
-    """Does not round, even when the targets are integers."""
+    """Gives the exact means, even when the targets are integers."""
     for k in (3, 7):
         compare("knn_regress", blobs.X_train, (10 * targets).astype(int), blobs.X_test[8:14], k)
 

@@ -13,8 +13,9 @@ def predictions():
 
 
 @pytest.mark.weight(3)
-def test_mse(compare, predictions):
+def test_mse(compare, predictions, example):
     """Gives the mean squared error."""
+    example("mse(np.array([3.0, 5.0, 10.0]), np.array([4.0, 2.0, 10.5]))")
     for y_true, y_pred in predictions:
         compare("mse", y_true, y_pred)
 
@@ -27,6 +28,6 @@ def test_r_squared(compare, predictions):
 
 
 def test_worse_than_the_mean(compare, predictions):
-    """Gives a negative R² for predictions that are worse than the mean."""
+    """Gives the right, negative R² for predictions that are worse than the mean."""
     for y_true, y_pred in predictions:
         compare("r_squared", y_true, y_pred + 12)

@@ -5,14 +5,15 @@ pytestmark = pytest.mark.exercise("ex01")
 
 
 @pytest.mark.weight(2)
-def test_knn(compare, rows, knn):
+def test_knn(compare, rows, knn, example):
     """unique_probabilities counts each probability of class 1, in ascending order."""
+    example("unique_probabilities(make_knn(3).fit(X, y), X)")
     X, _ = rows(50, seed=2)
     compare("unique_probabilities", knn(7).fit(*rows(120, seed=1)), X)
 
 
 def test_few_rows(compare, rows, knn):
-    """unique_probabilities lists only the probabilities that occur."""
+    """unique_probabilities is right where only some of the probabilities occur."""
     X, _ = rows(12, seed=3)
     compare("unique_probabilities", knn(41).fit(*rows(120, seed=1)), X)
 

@@ -8,15 +8,16 @@ UNEVEN = [1, 2, 4, 5, 9, 10, 11, 12, 13, 20, 22, 40, 75]
 
 @exercise
 @pytest.mark.weight(2)
-def test_best_k(compare, rows):
+def test_best_k(compare, rows, example):
     """best_k_on_train scores the model for each k, and picks the best."""
+    example("best_k_on_train(X, y, [1, 3, 5])")
     compare("best_k_on_train", *rows(90, seed=564), [4, 6, 7, 14, 31])
     compare("best_k_on_train", *rows(50, seed=1), [1, 8])
 
 
 @exercise
 def test_tie(compare, rows):
-    """best_k_on_train picks the smallest of equally good k."""
+    """best_k_on_train finds the best k, and the smallest of them on a tie."""
     for k_values in [[6, 11, 13, 17, 40], [13, 17]]:
         compare.using(part=0)("best_k_on_train", *rows(60, seed=704), k_values)
 
@@ -33,14 +34,14 @@ def test_window_by_value(compare):
 
 @exercise
 def test_window_tie(compare):
-    """k_window prefers the smaller of two values that are equally far away."""
+    """k_window is right where two values are equally far away: the smaller is taken."""
     compare("k_window", UNEVEN, 11, width=4)
     compare("k_window", [3, 8, 13, 18, 23], 13, width=2)
 
 
 @exercise
 def test_window_width(compare):
-    """k_window gives 20 values by default, and all of them if there are fewer."""
+    """k_window is right for the default width of 20, and where there are fewer values."""
     compare("k_window", list(range(1, 120, 3)), 61)
     compare("k_window", UNEVEN, 12)
     compare("k_window", [4, 6, 30], 30, width=5)
@@ -66,7 +67,7 @@ def test_curve(student):
 
 @plot
 def test_mark(student):
-    """Marks the k that is given as best_k."""
+    """Draws the curve, and marks on it the k that is given as best_k."""
     for k_values, accuracies, best_k in WINDOWS:
         drawing = draw_window(student, k_values, accuracies, best_k)
         assert drawing.marks(best_k, accuracies[k_values.index(best_k)]), (

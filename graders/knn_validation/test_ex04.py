@@ -16,19 +16,20 @@ def study(rows):
 
 
 @pytest.mark.weight(2)
-def test_holdout(compare, study):
+def test_holdout(compare, study, example):
     """best_k_on_holdout fits on the training rows, and picks the best k on the held-out rows."""
+    example("best_k_on_holdout(X, y, X_new, y_new, [1, 3, 5])")
     compare("best_k_on_holdout", *study(38)[:4], K_VALUES)
 
 
 def test_holdout_tie(compare, study):
-    """best_k_on_holdout picks the smallest of equally good k."""
+    """best_k_on_holdout finds the best k, and the smallest of them on a tie."""
     for k_values in TIED_THEN_NOT:
         compare.using(part=0)("best_k_on_holdout", *study(4496)[:4], k_values)
 
 
 def test_holdout_scaling(compare, study):
-    """best_k_on_holdout learns the scaling from the training rows alone."""
+    """best_k_on_holdout is right with an outlier held out, which the scaler must not see."""
     X_train, y_train, X_hold, y_hold, _, _ = study(38)
     compare("best_k_on_holdout", X_train, y_train, add_outliers(X_hold), y_hold, [1, 5, 9])
 
@@ -40,7 +41,7 @@ def test_study(compare, study):
 
 
 def test_study_tie(compare, study):
-    """select_then_test picks the smallest of equally good k."""
+    """select_then_test finds the best k, and the smallest of them on a tie."""
     for k_values in TIED_THEN_NOT:
         compare.using(part=0)("select_then_test", *study(4496), k_values)
 
@@ -58,7 +59,7 @@ def test_test_labels_have_no_say(compare, study):
 
 
 def test_study_scaling(compare, study):
-    """select_then_test learns each scaling from just the rows that it fits on."""
+    """select_then_test is right with outliers in the rows that a scaler must not see."""
     X_train, y_train, X_val, y_val, X_test, y_test = study(27)
     X_val, X_test = add_outliers(X_val, column=0), add_outliers(X_test, column=1)
     compare("select_then_test", X_train, y_train, X_val, y_val, X_test, y_test, K_VALUES)

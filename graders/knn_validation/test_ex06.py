@@ -11,8 +11,11 @@ def curves(seeds, k_count):
 
 
 @exercise
-def test_means(compare):
+def test_means(compare, example):
     """Gives each k the mean of its accuracies over the seeds."""
+    example(
+        "summarise_curves(np.array([[0.9, 0.6], [0.7, 0.5]]), [3, 8])", part="mean", atol=ROUNDED
+    )
     compare.using(part="mean", atol=ROUNDED)("summarise_curves", curves(4, 4), [2, 3, 10, 45])
 
 

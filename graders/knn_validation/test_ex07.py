@@ -9,8 +9,9 @@ plot = pytest.mark.exercise("ex07_plot")
 
 @exercise
 @pytest.mark.weight(3)
-def test_table(compare, rows):
+def test_table(compare, rows, example):
     """Gives the right values in all four columns, with a row per k in the order given."""
+    example("error_curves(X, y, X_new, y_new, [1, 3])")
     compare("error_curves", *rows(90, seed=1), *rows(47, seed=2), [1, 3, 14, 35])
 
 
@@ -55,7 +56,7 @@ def test_curves(student):
 
 @plot
 def test_legend(student):
-    """Has a legend that says which curve is which."""
+    """Draws both curves, with a legend that says which is which."""
     drawing = draw_errors(student)
     assert drawing.legend, "The plot has no legend."
     for part, curve in CURVES.items():

@@ -14,8 +14,9 @@ by_hand = pytest.mark.forbid("GridSearchCV")
 
 
 @exercise
-def test_folds(compare, rows):
+def test_folds(compare, rows, example):
     """fold_indices gives the training and validation positions of that fold, counted from 0."""
+    example("fold_indices(StratifiedKFold(4), X, y, 1)")
     splitter = KFold(4, shuffle=True, random_state=5)
     for fold in [2, 0, 3]:
         compare("fold_indices", splitter, *rows(22, seed=1), fold)
@@ -60,7 +61,7 @@ def test_best_k(compare, rows):
 @by_hand
 @pytest.mark.weight(2)
 def test_scaling(compare, rows):
-    """manual_grid_search learns the scaling from each fold's training rows alone."""
+    """manual_grid_search is right with an outlier held out, which the scaler must not see."""
     X, y = rows(90, seed=4)
     splitter = ShuffleSplit(3, train_size=0.5, test_size=0.3, random_state=6)
     _, validation_rows = next(splitter.split(X))

@@ -39,7 +39,7 @@ def check_sensitivity(compare, *args, **kwargs):
 
 
 def test_positive(compare):
-    """Takes the positive class from the argument `positive`, which is 1 by default."""
+    """Gives the sensitivity of the class `positive`, which is 1 by default."""
     check_sensitivity(compare, *labels(0, 1, tp=17, fn=6, fp=2, tn=28), positive=0)
     check_sensitivity(compare, *labels(1, 2, tp=6, fn=11, fp=4, tn=19))
     check_sensitivity(compare, *labels(1, -1, tp=15, fn=3, fp=8, tn=12))

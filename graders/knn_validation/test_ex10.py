@@ -24,8 +24,10 @@ def fitted_on_many_folds(search, frame):
 
 
 @exercise
-def test_stored(compare, fitted):
+def test_stored(compare, fitted, example):
     """stored_cv_scores gives the validation score in each fold, for the best k."""
+    search = 'GridSearchCV(make_knn(1), {"knn__n_neighbors": [1, 3]}, cv=StratifiedKFold(2))'
+    example(f"stored_cv_scores({search}.fit(X, y))")
     compare("stored_cv_scores", fitted)
 
 

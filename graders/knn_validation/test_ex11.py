@@ -25,8 +25,10 @@ def long(folds):
 
 @exercise
 @pytest.mark.weight(2)
-def test_three_models(compare, frame, knn):
-    """compare_models has a row for each model and fold, in the dictionary's order."""
+def test_three_models(compare, frame, knn, example):
+    """compare_models gives each model's accuracy in each fold, in the dictionary's order."""
+    two_models = '{"b": make_knn(1), "a": make_knn(3)}'
+    example(f"compare_models({two_models}, pd.DataFrame(X), pd.Series(y), StratifiedKFold(2))")
     tree = DecisionTreeClassifier(max_depth=2, random_state=0)
     models = {"tree": tree, "bayes": GaussianNB(), "neighbours": knn(7)}
     splitter = StratifiedKFold(4, shuffle=True, random_state=9)
@@ -35,7 +37,7 @@ def test_three_models(compare, frame, knn):
 
 @exercise
 def test_one_model(compare, frame):
-    """compare_models uses the models and the folds that it is given, however many."""
+    """compare_models is right for any number of models and of folds."""
     models = {"unscaled": KNeighborsClassifier(3)}
     compare("compare_models", models, *frame(75, seed=2), KFold(3, shuffle=True, random_state=3))
 
@@ -64,7 +66,7 @@ def test_boxes(student):
 
 @plot
 def test_names(student):
-    """Names each box after its model."""
+    """Draws the boxes, and names each after its model."""
     drawing = draw_boxes(student, FOLDS)
     names = [box.label for box in drawing.boxes]
     assert drawing.has_boxes(FOLDS), (
@@ -74,7 +76,7 @@ def test_names(student):
 
 @plot
 def test_label(student):
-    """Labels the axis that shows the accuracy."""
+    """Draws the boxes, and labels the axis that shows the accuracy."""
     drawing = draw_boxes(student, FOLDS)
     label = drawing.ylabel if drawing.boxes[0].is_vertical else drawing.xlabel
     assert label, "The axis that shows the accuracy has no label."

@@ -81,6 +81,6 @@ def test_autotest_lines_are_never_run_as_mere_comments(read):
 
 
 def test_the_handout_holds_only_what_was_released():
-    (data,) = handout_files(assignment_of(source_of(SOURCE), graders={"g": b"7331"})).values()
+    (data,) = handout_files(assignment_of(source_of(SOURCE), graders={"g": b"7331"}), {}).values()
     assert msgspec.json.decode(data)["files"] == ["numbers.txt"]
     assert not [secret for secret in (*SECRETS, "ptp") if secret.encode() in data]

@@ -6,7 +6,8 @@ from textwrap import indent
 
 from heldout.commands.terminal import say
 from heldout.grading.grader import Grader
-from heldout.model.assignment import Assignment, Json, Submission
+from heldout.model.assignment import Json
+from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.results import Exercise, Outcome
 from heldout.model.text import count, shorten
@@ -14,6 +15,7 @@ from heldout.notebooks.arguments import argument_hints
 from heldout.notebooks.code import opening
 from heldout.notebooks.local import read_local
 from heldout.notebooks.reading import grade_id_of
+from heldout.notebooks.ruled_out import ruled_out_calls
 from heldout.notebooks.submission import prepare
 
 _FRAME = re.compile(r"^(Cell In\[\d+\]), (line \d+).*\n +(.*)", re.MULTILINE)
@@ -23,7 +25,7 @@ _SHOWN_ERRORS = 10
 def run(notebook: Path) -> int:
     if not notebook.is_file():
         raise UsageError(f"There is no file {notebook}. Give the path of your .ipynb file.")
-    assignment, submission = read_local(notebook)
+    assignment, submission, handout = read_local(notebook)
     say(f"Running {notebook} afresh, as it was last saved.")
     with Grader(assignment) as grader:
         (result,) = grader.grade(submission).notebooks
@@ -32,7 +34,12 @@ def run(notebook: Path) -> int:
 
     _say_list("About your notebook:", list(result.repairs))
     _say_list("Cells that stopped with an error:", _errors(result.notebook, result.exercises))
-    _say_list("Hidden checks will use other values:", _argument_notes(assignment, submission))
+    (source,) = assignment.notebooks
+    cells = prepare(assignment, source, submission).cells
+    answers = [cell for cell in source.cells if cell.is_solution and cell.cell_type == "code"]
+    notes = [hint.text for _, hint in argument_hints(answers, cells)]
+    _say_list("Hidden checks will use other values:", notes)
+    _say_list("Hidden checks will refuse these calls:", _ruled_out(handout.forbidden, cells))
     say()
     width = max((len(exercise.grade_id) for exercise in result.exercises), default=0)
     # The run's own cell numbers are not the ones that the student sees in Jupyter.
@@ -46,11 +53,12 @@ def run(notebook: Path) -> int:
     return 0 if passed == len(tests) else 1
 
 
-def _argument_notes(assignment: Assignment, submission: Submission) -> list[str]:
-    (notebook,) = assignment.notebooks
-    answers = [cell for cell in notebook.cells if cell.is_solution and cell.cell_type == "code"]
-    cells = prepare(assignment, notebook, submission).cells
-    return [hint.text for _, hint in argument_hints(answers, cells)]
+def _ruled_out(forbidden: dict[str, list[str]], cells: list[Cell]) -> list[str]:
+    return [
+        f"`{name}` calls `{call}`, which its exercise is to be solved without."
+        for name, names in forbidden.items()
+        for call in ruled_out_calls(name, names, cells)
+    ]
 
 
 def _say_exercise(exercise: Exercise, width: int, names: dict[str, str]) -> None:

@@ -39,7 +39,14 @@ def release_files(course: Course, assignment: Assignment) -> Files:
     for path in source_notebooks(course, assignment.name):
         _, released = compile_notebook(course, assignment.name, path)
         files[path.name] = (nbformat.writes(nbformat.from_dict(released)) + "\n").encode()
-    return files | handout_files(assignment)
+    return files | handout_files(assignment, _forbidden(assignment))
+
+
+def _forbidden(assignment: Assignment) -> dict[str, list[str]]:
+    if not any(b"forbid" in data for data in assignment.graders.values()):
+        return {}
+    with Grader(assignment) as grader:
+        return grader.graders.forbidden() if grader.graders else {}
 
 
 def write_release(course: Course, assignment: Assignment, files: Files) -> dict[Question, int]:

@@ -1,7 +1,7 @@
 """The `compare` fixture."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +13,6 @@ from heldout.values.difference import difference
 from heldout.values.kinds import Handle, Kind, is_pandas, kind_of, plain
 from heldout.values.wording import ROOT
 
-WRONG_CHOICE = "is not the right one."
 _SAY_WHETHER_BY_LABEL = (
     "The reference is a Series with labels. Say how to match it: compare.using(by_label=True) if "
     "the labels count and their order does not, or by_label=False if the order counts."
@@ -34,11 +33,17 @@ class Compare:
     _part: int | str | None = None
     _by_label: bool | None = None
     _names: Mapping[str, str] = field(default_factory=dict)
+    _shown: str = ""
 
     def __call__(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Both functions give the same result. Returns the student's."""
         __tracebackhide__ = True
-        got = self._function(name)(*args, **kwargs)
+        function, talk = self._function(name), conversation_of(self._student)
+        talk.shown = self._shown
+        try:
+            got = function(*args, **kwargs)
+        finally:
+            talk.shown = ""
         if problem := self._difference(got, getattr(self._reference, name)(*args, **kwargs)):
             self._fail(self._with_part_named(name, problem))
         return got
@@ -51,10 +56,11 @@ class Compare:
         part: int | str | None = None,
         by_label: bool | None = None,
         names: Mapping[str, str] | None = None,
+        shown: str | None = None,
     ) -> "Compare":
-        """The same with another tolerance, for one part, by label, or with names for the parts."""
+        """The same with another tolerance, for one part, by label, or with other words."""
         changes: dict[str, Any] = {"rtol": rtol, "atol": atol, "part": part, "by_label": by_label}
-        changes["names"] = names
+        changes |= {"names": names, "shown": shown}
         return replace(self, **{f"_{key}": new for key, new in changes.items() if new is not None})
 
     def variable(self, name: str) -> Any:
@@ -70,7 +76,9 @@ class Compare:
         conversation_of(self._student).is_choice = True
         got = self._answer(name)
         if _options(got) != _options(getattr(self._reference, name)):
-            raise Verdict(Outcome.FAILED, f"Your choice, {describe(got, 40)}, {WRONG_CHOICE}")
+            raise Verdict(
+                Outcome.FAILED, f"Your choice, {describe(got, 40)}, is not the right one."
+            )
 
     def values(self, got: Any, expected: Any, what: str = "") -> None:
         """Two values are the same. `what` names them for the student."""
@@ -81,13 +89,21 @@ class Compare:
     def leaves_arguments(self, name: str, /, *args: Any) -> None:
         """The result is right, and the function has not changed what it was given."""
         __tracebackhide__ = True
-        self(name, *args)
         link = self._function(name)._link
         after = link.conversation.call(link, args, {}, echo=True)
         for position, (now, before) in enumerate(zip(after, args, strict=True), 1):
             if not isinstance(now, Handle) and (problem := difference(now, before)):
                 change = _about("Afterwards it", problem)
                 raise Verdict(Outcome.FAILED, f"`{name}` changed its argument {position}. {change}")
+        self._also_right(lambda: self(name, *args))
+
+    def _also_right(self, check: Callable[[], object]) -> None:
+        """Otherwise a constant would pass. The check's title then says what it failed on."""
+        __tracebackhide__ = True
+        talk = conversation_of(self._student)
+        talk.needs_right_result = True
+        check()
+        talk.needs_right_result = talk.failure is not None
 
     def unaffected(
         self, name: str, args: tuple[Any, ...], changed_args: tuple[Any, ...], *, because: str
@@ -103,7 +119,7 @@ class Compare:
         is_comparable = self._has_part(got) and not self._difference(got, got)
         if is_comparable and self._difference(changed, got):
             raise Verdict(Outcome.FAILED, because)
-        self.values(got, expected)
+        self._also_right(lambda: self.values(got, expected))
 
     def _fail(self, message: str) -> None:
         __tracebackhide__ = True

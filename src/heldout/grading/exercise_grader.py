@@ -1,13 +1,23 @@
 """Running one exercise's pytest graders, and finding the hints."""
 
 from collections.abc import Iterator, Set
+from dataclasses import replace
 from functools import cached_property
+from itertools import combinations
 
 import pytest
 
 from heldout.grading.cache import Cache
-from heldout.grading.hints import Behaviour, behave_alike, erratic_hint, result_hints
+from heldout.grading.hints import (
+    Behaviour,
+    add_up_to,
+    behave_alike,
+    differences,
+    erratic_hint,
+    result_hints,
+)
 from heldout.grading.keys import Place, grader_keys, name_of
+from heldout.grading.markers import forbidden_in
 from heldout.grading.suite import Run, Suite
 from heldout.grading.variants import Variant, read_variants
 from heldout.grading.work import Side, Work
@@ -65,6 +75,16 @@ class ExerciseGrader:
         own = (variant for variant in self.variants if variant.of in names)
         return digest([(v.name, v.of, v.is_mistake, v.hint, v.code) for v in own])
 
+    def forbidden(self) -> dict[str, list[str]]:
+        """For each name, what some grader that uses it forbids."""
+        found: dict[str, set[str]] = {}
+        for notebook in self._assignment.notebooks:
+            for grade_id in self.keys_in(notebook):
+                for item in filter(forbidden_in, self.suite.items[notebook.name, grade_id]):
+                    for name, _ in self._behaviour(notebook, grade_id, item).steps:
+                        found.setdefault(name, set()).update(forbidden_in(item))
+        return {name: sorted(names) for name, names in found.items()}
+
     def writes_files(self, notebook: SourceNotebook) -> bool:
         """Whether the solution does."""
         slot = "writes files", notebook.name
@@ -96,6 +116,12 @@ class ExerciseGrader:
         if known < len(replies) <= _MOST_REPLIES_KEPT:
             self._cache.put(slot, replies, key)
         return runs
+
+    def passes(
+        self, notebook: SourceNotebook, grade_id: str, items: list[pytest.Item], student: Side
+    ) -> bool:
+        """It stops at the first check that fails."""
+        return all(self._run(notebook, grade_id, [item], student)[0].passed for item in items)
 
     def run_solution(
         self, notebook: SourceNotebook, grade_id: str, variant: Variant | None = None
@@ -137,6 +163,9 @@ class ExerciseGrader:
     ) -> list[tuple[str, Hint]]:
         """Each with the name that it is about. An author's come first."""
         mistakes = self.mistakes_like(notebook, grade_id, runs)
+        for name in dict.fromkeys(run.blamed for run in runs):
+            if name and all(mistake.of != name for mistake in mistakes):
+                mistakes += self._two_mistakes(notebook, grade_id, runs, name)
         found = [(mistake.of, Hint(mistake.name, mistake.hint)) for mistake in mistakes]
         failed = [run for run in runs if not run.passed]
         pairs = [(run, self._behaviour(notebook, grade_id, run.item)) for run in failed]
@@ -175,6 +204,27 @@ class ExerciseGrader:
 
         mistakes = (v for v in self.variants if v.is_mistake and v.of in suspects)
         return [mistake for mistake in mistakes if behave_alike(pairs(mistake), mistake.of)]
+
+    def _two_mistakes(
+        self, notebook: SourceNotebook, grade_id: str, runs: list[Run], name: str
+    ) -> tuple[Variant, ...]:
+        """The one pair that gives these results, where separate calls or parts show each."""
+        own = [Behaviour.of(run) for run in runs]
+        right = [self._behaviour(notebook, grade_id, run.item) for run in runs]
+        # Only as far as the student's tests went.
+        steps = (len(one.steps) + len(one.further_steps) for one in own)
+        right = [
+            replace(one, steps=one.steps[:taken]) for one, taken in zip(right, steps, strict=True)
+        ]
+        wrong = differences(zip(own, right, strict=True), name)
+        known = {}
+        for mistake in (
+            v for v in self.variants if v.is_mistake and v.of == name and len(wrong) > 1
+        ):
+            theirs = (self._behaviour(notebook, grade_id, run.item, mistake) for run in runs)
+            known[mistake] = differences(zip(theirs, right, strict=True), name)
+        pairs = [(a, b) for a, b in combinations(known, 2) if add_up_to(wrong, known[a], known[b])]
+        return pairs[0] if len(pairs) == 1 else ()
 
     def _behaviour(
         self,

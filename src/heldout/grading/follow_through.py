@@ -77,6 +77,7 @@ class SecondTry(NamedTuple):
     checks: tuple[Check, ...]
     # For finding hints, and nothing else.
     runs: list[Run]
+    work: Work
     # The answers to blame, by their positions among those that failed.
     builds_on: tuple[int, ...]
 
@@ -166,7 +167,10 @@ class FollowThrough:
         gain = (first.judged_by(checks).score or 0) - (first.score or 0)
         if gain < 0 or not (gain or causes):
             return None
-        return SecondTry(checks, runs, tuple(map(self._failed.index, causes or suspects)))
+        assert self._second_try
+        return SecondTry(
+            checks, runs, self._second_try[1], tuple(map(self._failed.index, causes or suspects))
+        )
 
     def _try_again(self, own: FailedAnswer, replaced: list[FailedAnswer]) -> list[Run] | None:
         """None where it breaks a limit of the whole submission."""

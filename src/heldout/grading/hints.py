@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from heldout.grading.compare import WRONG_CHOICE
 from heldout.grading.remote import Ending
 from heldout.grading.suite import Run
 from heldout.model.results import Hint, Outcome
 from heldout.sandbox.supervisor import TOO_SLOW
 from heldout.values.difference import same
-from heldout.values.slips import slip_in
+from heldout.values.slips import differing_parts, slip_in
 from heldout.values.wire import decode
 
 
@@ -30,16 +29,18 @@ class Behaviour:
         parts = run.steps, run.further_steps
         return cls(run.passed, *([(step.root, step.ending) for step in part] for part in parts))
 
-    def first_unlike(self, other: "Behaviour") -> str:
-        """The name that first gave another result, or "". Errors and time-outs are left aside."""
+    def _unlike(self, other: "Behaviour") -> Iterator[tuple[str, Ending, Ending]]:
         for (name, ending), (_, another) in zip(self.steps, other.steps, strict=False):
             if ending != another and not _same_ending(ending, another):
-                return name if isinstance(ending, bytes) and isinstance(another, bytes) else ""
-        return ""
+                yield name, ending, another
+
+    def first_unlike(self, other: "Behaviour") -> str:
+        """The name that first gave another result, or "". Errors and time-outs are left aside."""
+        name, *endings = next(self._unlike(other), ("", None))
+        return name if all(isinstance(ending, bytes) for ending in endings) else ""
 
     def is_like(self, other: "Behaviour") -> bool:
-        pairs = zip(self.steps, other.steps, strict=False)
-        return all(one == another or _same_ending(one[1], another[1]) for one, another in pairs)
+        return not any(self._unlike(other))
 
     def endings(self, name: str) -> list[Ending]:
         return [ending for root, ending in self.steps if root == name]
@@ -67,21 +68,48 @@ def behave_alike(pairs: Iterable[tuple[Behaviour, Behaviour]], name: str) -> boo
     return explains_a_failure
 
 
+def differences(pairs: Iterable[tuple[Behaviour, Behaviour]], name: str) -> dict[object, object]:
+    """Each part of each result of `name` that is not the solution's, which is second in a pair."""
+    found: dict[object, object] = {}
+    for test, (own, solution) in enumerate(pairs):
+        endings = zip(own.all_endings(name), solution.endings(name), strict=False)
+        for call, (ending, right) in enumerate(endings):
+            if isinstance(ending, bytes) and isinstance(right, bytes):
+                parts = differing_parts(_value(ending), _value(right))
+                found |= {(test, call, *path): got for path, got, _ in parts}
+            elif not _same_ending(ending, right):
+                found[test, call] = ending
+    return found
+
+
+def add_up_to(
+    own: dict[object, object], one: dict[object, object], other: dict[object, object]
+) -> bool:
+    """Whether two mistakes' differences make up the student's, with each seen on its own."""
+    apart = [
+        {at: value for at, value in a.items() if at not in b}
+        for a, b in ((one, other), (other, one))
+    ]
+    if not all(apart) or own.keys() != one.keys() | other.keys():
+        return False
+    return all(same(own[at], value) for part in apart for at, value in part.items())
+
+
 def result_hints(failures: list[tuple[Run, Behaviour]]) -> Iterator[tuple[str, Hint]]:
     """From failed runs, each with what the solution did there: a name, and the slip in it."""
-    differences: defaultdict[str, list[tuple[Ending, Ending]]] = defaultdict(list)
+    unlike: defaultdict[str, list[tuple[Ending, Ending]]] = defaultdict(list)
     for run, solution in failures:
         # How a choice differs would give the key away.
-        if run.check.outcome is Outcome.FAILED and not run.check.message.endswith(WRONG_CHOICE):
+        if run.check.outcome is Outcome.FAILED and not run.is_choice:
             further = takewhile(lambda step: isinstance(step.ending, bytes), run.further_steps)
             steps = [*run.steps, *further]
             for step, (root, right) in zip(steps, solution.steps, strict=False):
                 if step.root == root and not _same_ending(step.ending, right):
-                    differences[root].append((step.ending, right))
+                    unlike[root].append((step.ending, right))
     # An earlier result that differs may be right in another way.
     blamed = dict.fromkeys(run.steps[-1].root for run, _ in failures if run.steps)
     for name in blamed:
-        endings = differences[name]
+        endings = unlike[name]
         if all(isinstance(ending, bytes) for pair in endings for ending in pair):
             results = [(_value(got), _value(right)) for got, right in endings]
             if slip := slip_in(results):

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from heldout.grading.exercise_grader import ExerciseGrader
     from heldout.grading.suite import Run
 
+# Each with the name that it is about.
+Hints = list[tuple[str, Hint]]
+
 
 class Judgement(NamedTuple):
     """What one exercise's pytest graders made of an answer. It holds nothing of the prose."""
@@ -31,7 +34,6 @@ class Judgement(NamedTuple):
     # A digest of what else had a say: the known mistakes, and the failures before it.
     context: str = ""
     builds_on: tuple[int, ...] = ()
-    # Each with the name that it is about.
     hints: tuple[tuple[str, Hint], ...] = ()
 
 
@@ -106,12 +108,13 @@ class Judge:
             self._follow_through.note_failure(
                 self._notebook, exercise, judgement and judgement.names
             )
-        return replace(exercise, hints=self._hints(grade_id, judgement.hints if judgement else ()))
+        hints = self._with_general(grade_id, list(judgement.hints) if judgement else [])
+        return replace(exercise, hints=tuple(hint for _, hint in hints))
 
     def _judge(self, exercise: Exercise) -> Judgement:
         graders, notebook, grade_id = self._graders, self._notebook, exercise.grade_id
         assert graders
-        runs = self._first_try(grade_id)
+        runs, work = self._first_try(grade_id), self._work
         first = exercise.judged_by(graders.checks(notebook, grade_id, runs))
         judgement = Judgement(
             self._keys[grade_id], first.checks, any(run.is_choice for run in runs)
@@ -123,21 +126,32 @@ class Judge:
         if second := self._follow_through and self._follow_through.second_try(
             notebook, first, names
         ):
-            runs = second.runs
+            runs, work = second.runs, second.work
             is_choice = judgement.is_choice or any(run.is_choice for run in runs)
             judgement = judgement._replace(
                 checks=second.checks, builds_on=second.builds_on, is_choice=is_choice
             )
-        return judgement._replace(hints=tuple(graders.hints(notebook, grade_id, runs)))
+        hints = graders.hints(notebook, grade_id, runs)
+        explained = {"", *(name for name, _ in self._with_general(grade_id, hints))}
+        for name in dict.fromkeys(run.blamed for run in runs if run.blamed not in explained):
+            hints += self._line_at_fault(grade_id, work, name, runs)
+        return judgement._replace(hints=tuple(hints))
+
+    def _line_at_fault(self, grade_id: str, work: Work, name: str, runs: list[Run]) -> Hints:
+        from heldout.grading.mending import line_at_fault
+
+        assert self._graders
+        hint = line_at_fault(self._graders, self._notebook, grade_id, work, name, runs)
+        return [(name, hint)] if hint else []
 
     def _context(self, exercise: Exercise, names: Set[str]) -> str:
         assert self._graders
         failures = self._follow_through.key if self._follow_through else None
         return digest(self._graders.variants_key(names), failures, exercise.points)
 
-    def _hints(self, grade_id: str, found: tuple[tuple[str, Hint], ...]) -> tuple[Hint, ...]:
+    def _with_general(self, grade_id: str, found: Hints) -> Hints:
+        """These need no grader: the text of the answer shows them."""
         explained = {name for name, _ in found}
         answers = answers_by_test(self._notebook).get(grade_id, [])
         general = argument_hints(answers, self._runtime.cells)
-        more = [hint for name, hint in general if name not in explained]
-        return (*(hint for _, hint in found), *more)
+        return [*found, *((name, hint) for name, hint in general if name not in explained)]

@@ -24,12 +24,12 @@ from heldout.model.results import Outcome
 from heldout.sandbox.child.forbidden import exemption_for
 from heldout.sandbox.protocol import Access, Raised, Refused, Reply, Returned
 from heldout.sandbox.supervisor import Fault, TimedOut
-from heldout.values.describe import describe
+from heldout.values.describe import as_code, describe
 from heldout.values.kinds import Handle
 from heldout.values.wire import Malformed, decode
 
 _MAX_ENDING = 2**20
-_MAX_ARGUMENT = 60
+_MAX_ARGUMENT, _MAX_PASTED = 60, 300
 _MAX_STEPS = 2000
 _MAX_MEMORY = 10_000
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -45,6 +45,8 @@ class Step:
     subject: str
     arguments: Arguments | None
     ending: Ending = None
+    # The grader's own text for the call.
+    shown: str = ""
 
     @property
     def call(self) -> str:
@@ -57,7 +59,9 @@ class Step:
 
 
 def _brief(argument: Any) -> str:
-    """An argument in full where that is short, and otherwise its kind and size."""
+    """An argument as code to paste where that is short, and otherwise its kind and size."""
+    if not isinstance(argument, Remote) and (code := as_code(argument, _MAX_PASTED)):
+        return code
     text = describe(argument, _MAX_ARGUMENT + 1)
     is_whole = len(text) <= _MAX_ARGUMENT and "…" not in text
     if is_whole or isinstance(argument, Remote):
@@ -84,6 +88,9 @@ class Conversation:
         self.goes_on = False
         self.failure: Failure | None = None
         self.is_choice = False
+        # Whether a check of something else has failed on a wrong result.
+        self.needs_right_result = False
+        self.shown = ""
         self.side, self.graders_folder = side, graders_folder
         self.steps: list[Step] = []
         # `...` when the last step gave no value.
@@ -109,7 +116,7 @@ class Conversation:
         self, link: Link, args: tuple[Any, ...], kwargs: dict[str, Any], echo: bool = False
     ) -> Any:
         __tracebackhide__ = True
-        step = Step(link.root, link.subject, (args, kwargs))
+        step = Step(link.root, link.subject, (args, kwargs), shown=self.shown)
         pickled = self._pickle(step.arguments)
         return self._take(step, Access(link.target, None, pickled, self._forbid, echo))
 

@@ -34,7 +34,7 @@ _UNUSED_PLUGINS = """
 """
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     """One grader, run on one student."""
 
@@ -52,6 +52,12 @@ class Run:
     @property
     def passed(self) -> bool:
         return self.check.outcome is Outcome.PASSED
+
+    @property
+    def blamed(self) -> str:
+        """The name that it failed on, if that has an answer."""
+        has_failed = self.check.outcome in (Outcome.FAILED, Outcome.ERROR, Outcome.TIMED_OUT)
+        return self.steps[-1].root if has_failed and self.steps else ""
 
 
 class Suite:
@@ -138,10 +144,10 @@ class Suite:
         steps, verdict = talk.steps[:taken], verdict_on(error, last_result)
         call = result = ""
         if steps and verdict.outcome is not Outcome.NOT_ATTEMPTED:
-            call = shorten(steps[-1].call, 400)
+            call = shorten(steps[-1].shown or steps[-1].call, 800)
             result = "" if last_result is ... else describe(last_result, 400)
         check = Check(
-            title,
+            f"{title.rstrip('.')}, with the right result." if talk.needs_right_result else title,
             verdict.outcome,
             weight,
             message=shorten(verdict.message, 2000),

@@ -39,18 +39,20 @@ class Handout(msgspec.Struct, frozen=True, omit_defaults=True):
     notebooks: tuple[SourceNotebook, ...]
     files: tuple[str, ...]
     limits: Limits
+    # For each function, what it must not call.
+    forbidden: dict[str, list[str]] = {}
 
 
-def handout_files(assignment: Assignment) -> Files:
+def handout_files(assignment: Assignment, forbidden: dict[str, list[str]]) -> Files:
     notebooks = tuple(
         replace(nb, cells=tuple(replace(cell, source=cell.released) for cell in nb.cells))
         for nb in assignment.notebooks
     )
-    handout = Handout(notebooks, tuple(sorted(assignment.files)), assignment.limits)
+    handout = Handout(notebooks, tuple(sorted(assignment.files)), assignment.limits, forbidden)
     return {HANDOUT: msgspec.json.encode(handout, order="sorted") + b"\n"}
 
 
-def read_local(path: Path) -> tuple[Assignment, Submission]:
+def read_local(path: Path) -> tuple[Assignment, Submission, Handout]:
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     parsed = parse_notebook(data, str(path))
@@ -64,7 +66,7 @@ def read_local(path: Path) -> tuple[Assignment, Submission]:
     assignment = Assignment(
         notebook.name, (notebook,), files, limits=handout.limits, sandbox=Sandbox(confined=False)
     )
-    return assignment, Submission("you", {path.name: data}, tuple(notes))
+    return assignment, Submission("you", {path.name: data}, tuple(notes)), handout
 
 
 def _read_handout(path: Path) -> Handout | None:

@@ -60,6 +60,9 @@ class Session:
     prelude: str = ""
     # What has stopped its calls. A copy of the session shares this.
     faults: list[Fault] = field(default_factory=list)
+    # A trial is of code that the student did not write. It has less time, and costs them none.
+    is_trial: bool = False
+    seconds: float = 0
 
 
 @dataclass
@@ -185,7 +188,7 @@ class Runtime:
             return self._call(request)
         except Fault as fault:
             session.faults.append(fault)
-            if self._is_submission and isinstance(fault, TimedOut):
+            if self._is_submission and isinstance(fault, TimedOut) and not session.is_trial:
                 self._looping.add(session.grade_id)
             self._end_session()
             raise
@@ -233,7 +236,8 @@ class Runtime:
         assert self._open and self._worker
         seconds = self._limits.call_seconds
         short = seconds * _SHARE_AFTER_SLOW_FAULT
-        if any(fault.seconds > short for fault in self._open.session.faults):
+        session = self._open.session
+        if session.is_trial or any(fault.seconds > short for fault in session.faults):
             seconds = short
         self._borrow_for(self._open, _names_in(request), seconds)
         if self._left_out:
@@ -286,7 +290,7 @@ class Runtime:
         is_new = position >= self._furthest
         if not plan.runs(position):
             self._left_out.add(position)
-        elif not self._run_cell(worker, position, self._shows and not is_known):
+        elif not self._run_cell(worker, position, self._shows and is_new and not is_known):
             if lesson:
                 plan.give_up()
             return False
@@ -362,6 +366,7 @@ class Runtime:
         """A repeat is not counted against the submission, nor a fault but in a cell of its own."""
         assert self._worker
         is_excused = position is not None and position < self._furthest
+        trial = self._open.session if self._open and self._open.session.is_trial else None
         try:
             reply = self._worker.ask(request, seconds)
             if _is_out_of_memory(reply):
@@ -371,7 +376,9 @@ class Runtime:
             is_excused = position is None or self.cells[position].origin is not None
             raise
         finally:
-            if is_excused:
+            if trial:
+                trial.seconds += self._worker.seconds
+            elif is_excused:
                 self._excused += self._worker.seconds
             else:
                 self._counted += self._worker.seconds

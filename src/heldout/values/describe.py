@@ -24,6 +24,43 @@ def describe(value: object, length: int = 200) -> str:
     return shorten(printable(text), length)
 
 
+def as_code(value: Any, length: int) -> str | None:
+    """Python that makes the value again, if that can be written in so many characters."""
+    try:
+        code = _code(value, length // 3)
+    except (TypeError, ValueError, RecursionError):
+        return None
+    return printable(code) if len(code) <= length else None
+
+
+def _code(value: Any, most: int) -> str:
+    def listed(items: Iterable[Any]) -> str:
+        parts = [_code(item, most // 2) for item in islice(items, most + 1)]
+        if len(parts) > most:
+            raise TypeError("It has too many parts.")
+        return ", ".join(parts)
+
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or type(value) in (bool, int, float, str, range):
+        return {"nan": "np.nan", "inf": "np.inf", "-inf": "-np.inf"}.get(repr(value), repr(value))
+    if type(value) is list:
+        return f"[{listed(value)}]"
+    if type(value) is tuple:
+        return f"({listed(value)}{',' * (len(value) == 1)})"
+    if type(value) is dict and len(value) <= most:
+        return "{" + ", ".join(f"{listed([k])}: {_code(v, most)}" for k, v in value.items()) + "}"
+    is_table = isinstance(value, np.ndarray) or is_pandas(value, "Series", "DataFrame")
+    if not is_table or value.size > most:
+        raise TypeError("It is no plain data.")
+    if isinstance(value, np.ndarray):
+        return f"np.array({_code(value.tolist(), 4 * most)})"
+    data = value.to_dict("list") if value.ndim == 2 else value.tolist()
+    index = value.index.tolist()
+    labels = "" if index == list(range(len(value))) else f", index={_code(index, most)}"
+    return f"pd.{type(value).__name__}({_code(data, most)}{labels})"
+
+
 def _pieces(value: Any, length: int) -> Iterator[str]:
     # Each level yields before it descends, so the length bounds the depth too.
     value = plain(value)

@@ -39,7 +39,7 @@ _RECALCULATIONS: dict[str, Callable[[Any], Any]] = {
 
 def slip_in(results: list[Pair]) -> tuple[str, str] | None:
     """The name and the wording of the one slip that accounts for every difference."""
-    pairs = [part for result in results for part in _differing_parts(*result)]
+    pairs = [(got, right) for result in results for _, got, right in differing_parts(*result)]
     if not pairs:
         return None
     if all(_are_swapped(*pair) for pair in pairs):
@@ -52,7 +52,9 @@ def slip_in(results: list[Pair]) -> tuple[str, str] | None:
     return (found, _WORDING[found]) if found else None
 
 
-def _differing_parts(got: Any, right: Any) -> Iterator[Pair]:
+def differing_parts(
+    got: Any, right: Any, *path: object
+) -> Iterator[tuple[tuple[object, ...], Any, Any]]:
     """The items of a tuple, the values of a dict and the columns of a table are judged apart."""
     got, right = plain(got), plain(right)
     if same(got, right):
@@ -61,12 +63,12 @@ def _differing_parts(got: Any, right: Any) -> Iterator[Pair]:
     is_alike = kind_of(got) is kind
     if is_alike and kind in (Kind.MAPPING, Kind.FRAME) and _have_same_keys(got, right):
         for key in right:
-            yield from _differing_parts(got[key], right[key])
+            yield from differing_parts(got[key], right[key], *path, key)
     elif is_alike and _has_parts(right) and len(got) == len(right) and not _are_swapped(got, right):
-        for pair in zip(got, right, strict=True):
-            yield from _differing_parts(*pair)
+        for index, (part, right_part) in enumerate(zip(got, right, strict=True)):
+            yield from differing_parts(part, right_part, *path, index)
     else:
-        yield got, right
+        yield path, got, right
 
 
 def _have_same_keys(got: Any, right: Any) -> bool:

@@ -7,6 +7,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from heldout.notebooks.ruled_out import matches
+
 _TOO_DEEP = (
     "Your code went past Python's recursion limit and carried on. "
     "From there, what it calls cannot be checked, so keep it within the limit."
@@ -83,7 +85,7 @@ class Watcher:
 
     def _note(self, names: list[tuple[str, str]]) -> None:
         for forbidden in self._forbid:
-            if _matches(forbidden, names):
+            if matches(forbidden, names):
                 self._object_to(forbidden)
 
     def _object_to(self, what: str) -> None:
@@ -106,13 +108,3 @@ class Watcher:
         if self._is_own(getattr(sys.modules.get(module), "__dict__", {})):
             return []
         return [(module, str(getattr(thing, "__name__", "")))]
-
-
-def _matches(forbidden: str, names: list[tuple[str, str]]) -> bool:
-    """`forbidden` is a bare name, a package, or a package and a name."""
-    package, _, bare = forbidden.rpartition(".")
-    return any(
-        f"{module}.".startswith(f"{forbidden}.")
-        or (name == bare and (not package or f"{module}.".startswith(f"{package}.")))
-        for module, name in names
-    )
