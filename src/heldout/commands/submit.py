@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from heldout import client
-from heldout.model.errors import HeldoutError, UsageError
+from heldout.model.errors import HeldoutError
 
 
 def run(notebook: Path, link: str | None = None, late: bool = False) -> int:
@@ -13,8 +13,6 @@ def run(notebook: Path, link: str | None = None, late: bool = False) -> int:
 def send(
     command: str, notebook: Path, link: str | None, exercise: str | None = None, late: bool = False
 ) -> int:
-    if not notebook.is_file():
-        raise UsageError(f"There is no file {notebook}. Give the path of your .ipynb file.")
     try:
         return client.run(command, notebook, link, exercise, late)
     except client.Refusal as refusal:
