@@ -22,11 +22,13 @@ from heldout.notebooks.reading import grade_id_of, is_as_released
 from heldout.notebooks.strays import adopt_strays
 
 _CONTINUES = re.compile(r"[ \t)\]}]|(?:else|elif|except|finally)\b")
+_CLIENT = re.compile(r"(import heldout_client|heldout_client\.\w+\([^()]*\))( *#.*)?")
 
 
 def repair(notebook: SourceNotebook, submitted: list[Json]) -> tuple[list[Cell], list[str]]:
     """Gives the cells to run, and what was done to them in words for the student."""
     source = notebook.cells
+    submitted = [cell for cell in submitted if grade_id_of(cell) or not _calls_client(cell)]
     matching = match_cells(source, submitted)
     position_of = {j: i for i, j in (matching.in_order | matching.moved).items()}
     notes = []
@@ -59,6 +61,12 @@ def repair(notebook: SourceNotebook, submitted: list[Json]) -> tuple[list[Cell],
 def released_cell(origin: SourceCell) -> Cell:
     text = origin.source if origin.is_test else origin.released
     return Cell(origin.cell_type, text, origin, origin.is_optional, origin.attachments)
+
+
+def _calls_client(cell: Json) -> bool:
+    """A cell that only checks or hands in is no part of the work, wherever it stands."""
+    parts = [part.strip() for part in re.split(r"[;\n]", cell["source"]) if part.strip()]
+    return bool(parts) and all(map(_CLIENT.fullmatch, parts))
 
 
 def _own_cells(
