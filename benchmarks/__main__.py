@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import grading, lessons, lms, review
+from benchmarks import grading, lessons, lms, review, serving
 
 PARTS = {
     "start": grading.start_up,
@@ -18,6 +18,7 @@ PARTS = {
     "edits": lessons.edits,
     "lms": lms.run,
     "review": review.run,
+    "serving": serving.run,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
