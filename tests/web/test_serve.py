@@ -7,13 +7,15 @@ import re
 import socket
 import subprocess
 import sys
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
 import requests
-from support.building import answer, code, notebook
+from support.building import answer, code, markdown, notebook
+from support.homework import assignment_of, source_of
 from support.reviewing import decision
 from support.serving import (
     EXPECTED,
@@ -33,9 +35,11 @@ from support.serving import (
     work,
 )
 
+from heldout import client
 from heldout.course.handins import restore_hand_ins
 from heldout.course.settings import load_course
 from heldout.course.status import read_status
+from heldout.course.uploads import read_upload
 
 STUDENTS = [f"student-{number:02}" for number in range(60)]
 _unused = iter(STUDENTS)
@@ -154,8 +158,8 @@ def test_only_a_changed_answer_costs_a_check(student):
 
     def with_helper(factor):
         content = work("def double(x):\n    return FACTOR * x")
-        content["cells"].insert(1, code("import heldout_client; heldout_client.submit()"))
-        content["cells"].insert(1, code(f"FACTOR = {factor}"))
+        lines = ["import heldout_client", "heldout_client.submit()", f"FACTOR = {factor}"]
+        content["cells"].insert(1, code("\n".join(lines)))
         return json.dumps(content).encode()
 
     assert "not passed yet (1 check left" in student.check(with_helper(3))
@@ -184,11 +188,12 @@ def test_the_budget_holds_under_parallel_requests_and_a_restart(student, served)
 
 
 def test_a_slow_check_holds_up_no_other_check_or_hand_in(new_student):
-    slow, others = [new_student(), new_student()], new_student()
+    slow, others = [new_student() for _ in range(3)], new_student()
     sleeper = saved(f"import time; time.sleep(25)\n{RIGHT}")
-    threads = ThreadPoolExecutor(2)
+    threads = ThreadPoolExecutor(3)
     running = [threads.submit(one.send, "check", sleeper, exercise="ex1") for one in slow]
     threads.shutdown(wait=False)
+    time.sleep(0.5)
 
     assert "Doubling: passed" in others.check(saved())
     assert "still running" in slow[0].send("check", saved()).text
@@ -272,6 +277,28 @@ def test_a_forgotten_helper_stays_and_a_timestamp_is_not_the_students(student, s
     assert submitted(served, student).keys() == {"hw.ipynb", "helper.py"}
 
 
+def test_each_of_two_notebooks_can_be_handed_in_by_itself():
+    def part(name, body):
+        return notebook(markdown(f"# All about {name}"), answer(name, f"def {name}():\n    {body}"))
+
+    names, stub = ("first", "second"), "### BEGIN SOLUTION\n    return 1\n    ### END SOLUTION"
+    assignment = assignment_of(*(source_of(part(name, stub), name) for name in names))
+    first, second = (json.dumps(part(name, "return 2")).encode() for name in names)
+
+    before = read_upload(assignment, {"a.ipynb": first}, {})
+    after = read_upload(assignment, {"b.ipynb": second}, before.files)
+
+    assert (before.missing, after.missing) == (("second.ipynb",), ())
+    assert after.files == {"first.ipynb": first, "second.ipynb": second}
+
+
+def test_a_cell_that_only_hands_in_is_no_written_answer(student):
+    content = work(essay="YOUR ANSWER HERE")
+    content["cells"].append(code("import heldout_client\nheldout_client.submit()"))
+
+    assert "no answer: In words" in student.hand_in(json.dumps(content).encode())
+
+
 def test_a_hand_in_that_a_kill_left_half_replaced_comes_back(student, served):
     student.hand_in(version(1))
     student.hand_in(version(2))
@@ -343,6 +370,9 @@ def test_without_a_good_link_nothing_is_reached(student, served):
     for address in ("", "my/hw/download", "assignments/hw/"):
         assert stranger.get(served.base + address).status_code == 401
     assert "cut short" in stranger.get(link[:-1]).text
+
+    with pytest.raises(client.Refusal, match="replaced"):
+        client.Account(served.base, "old").ask("hand-in", {"files": "x" * 20_000_000})
 
     key = student.session.headers.pop("X-Heldout-Write")
     assert student.send("hand-in", saved()).status_code == 403
@@ -474,6 +504,12 @@ def test_wrong_usage_is_explained(served, arguments, reason):
     status, said = command(served.root, *arguments)
 
     assert (status, reason in said) == (2, True), said
+
+
+def test_a_students_checks_are_limited_by_the_minute_too(student):
+    statuses = [student.post("check").status_code for _ in range(62)]
+
+    assert set(statuses) == {400, 429}
 
 
 def test_failed_sign_ins_are_limited_but_lock_nobody_out(student, served):

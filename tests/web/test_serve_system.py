@@ -132,6 +132,7 @@ def test_in_jupyterlab_from_a_hint_to_the_published_mark(served, tab, tmp_path):
         expect(output).to_contain_text(HINT)
         expect(output).to_contain_text("9 checks left")
         expect(output).to_contain_text("not handed in yet")
+        expect(output).not_to_contain_text("What you added")
 
         lab.run(ANSWER, RIGHT)
         expect(lab.run(CHECKING)).to_contain_text("Doubling passed")
@@ -217,7 +218,7 @@ def test_on_a_phone_by_keyboard_a_student_checks_and_hands_in_late(served, brows
     send(saved(f"def double(x):\n    1 / 0 # {HOSTILE_HTML[:150]}"), "Check my work")
     expect(page.locator("#reply")).to_contain_text("ZeroDivisionError")
     expect(page.locator("#reply pre")).to_contain_text("<script>")
-    expect(page.locator("form[aria-busy=false]")).to_be_visible()
+    expect(page.locator("[aria-busy]")).to_have_count(0)
     expect(page.locator("#history")).to_contain_text("9 left")
 
     send(saved(RIGHT), "Hand in")
@@ -225,7 +226,7 @@ def test_on_a_phone_by_keyboard_a_student_checks_and_hands_in_late(served, brows
     page.keyboard.press("Enter")
     expect(page.locator("#reply")).to_contain_text("Nothing was handed in")
     assert (folder / "old.ipynb").read_bytes() == saved(SQUARES)
-    expect(page.locator("form[aria-busy=false]")).to_be_visible()
+    expect(page.locator("[aria-busy]")).to_have_count(0)
     page.get_by_role("button", name="Hand in").press("Enter")
     page.get_by_role("button", name="Replace it").press("Enter")
     expect(page.locator("#standing")).to_contain_text("Handed in 1 day late")

@@ -3,6 +3,7 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import datetime
 
 from msgspec import Struct, field
@@ -53,12 +54,18 @@ class Checker:
         """Checks the solution, once for each version, so that no student finds it cold."""
 
         def check_solution() -> None:
-            assignment = self._load(course, name)
-            files = {path.name: path.read_bytes() for path in source_notebooks(course, name)}
-            tests = (c.grade_id for nb in assignment.notebooks for c in nb.cells if c.is_test)
-            list(self._pool.grade(assignment, [Submission("", files, only=tuple(tests))]))
+            try:
+                assignment = self._load(course, name)
+                files = {path.name: path.read_bytes() for path in source_notebooks(course, name)}
+                tests = (c.grade_id for nb in assignment.notebooks for c in nb.cells if c.is_test)
+                list(self._pool.grade(assignment, [Submission("", files, only=tuple(tests))]))
+            except Exception as error:
+                # No fault in one assignment may stop the server.
+                self._tell(f"{name} cannot be checked: {error}")
 
-        course.memory.recall(("warm", name), source_key(course, name), check_solution)
+        # A file may vanish while an editor saves it.
+        with suppress(OSError):
+            course.memory.recall(("warm", name), source_key(course, name), check_solution)
 
     def check(self, book: Gradebook, offer: Offer, sent: Files, exercise: str) -> CheckedWork:
         """`exercise` is the grade id of one of its cells, or empty for all."""

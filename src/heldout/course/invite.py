@@ -97,8 +97,8 @@ def _tokens_in(output: Path, book: Gradebook) -> dict[Visitor, str]:
     if not output.exists():
         return {}
     text = output.read_bytes().decode("utf-8-sig", errors="replace")
-    tokens = _TOKEN.findall(text)
-    if text.strip() and not tokens and not text.startswith(",".join(COLUMNS)):
+    tokens, titles = _TOKEN.findall(text), re.findall(r"\w+", text.strip().partition("\n")[0])
+    if titles and titles != COLUMNS:
         raise UsageError(f"{output} is not a file of links, and is as it was. Name another.")
     return {visitor: token for token in tokens if (visitor := visitor_with(book, token))}
 

@@ -3,10 +3,12 @@
 Staff and students each have an app of their own, so no address leads from one to the other's pages.
 """
 
+import asyncio
 import logging
 import secrets
 import time
 from collections import Counter
+from contextlib import suppress
 from urllib.parse import quote
 
 from starlette.datastructures import MutableHeaders
@@ -21,6 +23,7 @@ from heldout.model.trees import digest
 WRITE_HEADER = "x-heldout-write"
 FAILED_SIGN_INS_PER_MINUTE = 20
 REQUESTS_PER_MINUTE = 300
+_HEARING_OUT_SECONDS = 20
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
@@ -90,8 +93,21 @@ class Guard:
         self._requests = Rate(REQUESTS_PER_MINUTE, 60)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        has_more = True
+
+        async def receive_noted() -> Message:
+            nonlocal has_more
+            message = await receive()
+            has_more = message.get("more_body", False)
+            return message
+
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
+                # A client that is still sending would see a broken connection, and no refusal.
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_HEARING_OUT_SECONDS):
+                        while has_more:
+                            await receive_noted()
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
@@ -102,7 +118,7 @@ class Guard:
         except HeldoutError as error:
             logging.getLogger("uvicorn.error").error("Nobody can sign in: %s", error)
             answer = PlainTextResponse("Nobody can sign in just now. Try again shortly.", 503)
-        await answer(scope, receive, send_guarded)
+        await answer(scope, receive_noted, send_guarded)
 
     async def _choose(self, request: Request) -> ASGIApp:
         door, is_read = self._door, request.method in ("GET", "HEAD")

@@ -116,7 +116,7 @@ async def _check(portal: Portal, request: Request) -> Response:
         raise HTTPException(429, "Your last check is still running. Wait for it to end.")
     portal.checking.add(student)
     try:
-        return await portal.run(portal.checks, check)
+        return await portal.in_turn(check)
     finally:
         portal.checking.remove(student)
 

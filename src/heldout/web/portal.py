@@ -30,8 +30,9 @@ T = TypeVar("T")
 
 CHECKS_PER_MINUTE = 30
 HAND_INS_PER_DAY = 100
-# A slow check mostly waits out its time limits, and the cores are shared fairly among all.
-CHECKS_AT_ONCE_PER_JOB = 4
+# After this long a check runs on beside the others, and the next in line starts.
+TURN_SECONDS = 2
+CHECKS_AT_ONCE_PER_JOB = 8
 TENDING_SECONDS = 3
 
 
@@ -52,7 +53,8 @@ class Portal:
         self._pages, self.hand_ins = ThreadPoolExecutor(4), ThreadPoolExecutor(8)
         # For small writes, which wait while a command holds the gradebook.
         self.notes = ThreadPoolExecutor(1)
-        self.checks = ThreadPoolExecutor(CHECKS_AT_ONCE_PER_JOB * pool.jobs)
+        self._checks = ThreadPoolExecutor(CHECKS_AT_ONCE_PER_JOB * pool.jobs)
+        self._turns = asyncio.Semaphore(pool.jobs + 1)
         self._own, self._books = threading.local(), ExitStack()
         self.check_rate = Rate(CHECKS_PER_MINUTE, 60)
         self.hand_in_rate = Rate(HAND_INS_PER_DAY, 24 * 3600)
@@ -86,9 +88,15 @@ class Portal:
 
         return await asyncio.wrap_future(threads.submit(with_book))
 
+    async def in_turn(self, check: Callable[..., T]) -> T:
+        """Quick checks share the few warm processes, and a slow one holds up none of them."""
+        async with self._turns:
+            running = asyncio.create_task(self.run(self._checks, check))
+            await asyncio.wait([running], timeout=TURN_SECONDS)
+        return await running
+
     async def tend(self) -> None:
         """Keeps the open assignments warm. It ends only if nothing can be read or checked."""
-        told: dict[str, str] = {}
         published: dict[str, bool] = {}
         while True:
             with suppress(HeldoutError):
@@ -97,12 +105,7 @@ class Portal:
             self.pool.rest(names)
             self.background.revive()
             for name in names if self.course.checks_per_day else ():
-                try:
-                    await asyncio.to_thread(self.checker.warm, self.course, name)
-                except (HeldoutError, OSError) as error:
-                    if told.get(name) != str(error):
-                        self.tell(f"{name} cannot be checked: {error}")
-                    told[name] = str(error)
+                await asyncio.to_thread(self.checker.warm, self.course, name)
             await asyncio.sleep(TENDING_SECONDS)
 
     def render(self, request: Request, page: str, status: int = 200, **values: Any) -> Response:

@@ -31,10 +31,7 @@ class Block(Struct):
 class Worded(Struct):
     blocks: list[Block]
     footer: list[Remark]
-
-    @property
-    def is_well(self) -> bool:
-        return all(block.sign != "none" for block in self.blocks)
+    is_well: bool = True
 
     def is_open(self, block: Block) -> bool:
         return len(self.blocks) == 1 or block.sign != "full"
@@ -65,7 +62,12 @@ def word_check(work: CheckedWork, offer: Offer, current: KeptAttempt | None) -> 
         due = offer.lateness.due
         state += f" It {'was' if due < offer.now else 'is'} due {offer.clock(due)}." if due else ""
         footer.append(Remark("alert", state))
-    return Worded([_block(answer, offer) for answer in work.answers], footer)
+    findings = [answer.shown.finding for answer in work.answers]
+    tested = [one for one in findings if one not in (Finding.WRITTEN, Finding.CHOICE)]
+    passed = tested.count(Finding.PASSED)
+    if len(tested) > 1:
+        footer.insert(0, Remark("plain", f"{passed} of {len(tested)} exercises have passed."))
+    return Worded([_block(answer, offer) for answer in work.answers], footer, passed == len(tested))
 
 
 def _block(answer: CheckedAnswer, offer: Offer) -> Block:
@@ -93,14 +95,14 @@ def _block(answer: CheckedAnswer, offer: Offer) -> Block:
 
 def word_receipt(received: Received, offer: Offer) -> Worded:
     attempt, upload = received.attempt, received.upload
-    when = offer.clock(attempt.time, exact=True) if attempt.time else "earlier"
+    when = offer.clock(attempt.time, exact=True) if attempt.time else "collected by staff"
     block = Block("full", f"{offer.name} is handed in", when, aside=f"receipt {attempt.digest}")
     remarks = block.remarks
     if not received.receipt:
         remarks.append(Remark("plain", "You had handed in these very files, so their time stands."))
     if attempt.lateness.days:
         remarks.append(Remark("alert", f"It is {cost_of(attempt.lateness)}."))
-    elif attempt.lateness.due:
+    elif attempt.lateness.handed_in:
         remarks.append(Remark("plain", "It is on time."))
     blank = [answer.title for answer in upload.answers if answer.finding is Finding.BLANK]
     if blank and len(blank) == len(upload.answers):

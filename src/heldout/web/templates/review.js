@@ -222,9 +222,7 @@ document.addEventListener("click", ({ target }) => {
 });
 
 // The exercise that a student has asked about is in view in their report from the start.
-addEventListener("load", () => {
-  if (one(".enquiry form")) one(".line[open]")?.dispatchEvent(new Event("focusin"));
-});
+addEventListener("load", () => one(".line.asked")?.dispatchEvent(new Event("focusin")));
 // Going to a student's mark brings the same exercise of their report into view.
 for (const line of all(".line")) {
   line.addEventListener("focusin", () => {

@@ -30,11 +30,13 @@ async function refresh() {
 function onSubmit(form, send, refuse) {
   form?.addEventListener("submit", async (event) => {
     event.preventDefault();
-    if (form.ariaBusy === "true") return;
-    form.ariaBusy = "true";
-    await send(event.submitter?.value).catch((error) => refuse(error.message));
+    // Only its own button waits, so that a slow check does not keep anyone from handing in.
+    const button = event.submitter;
+    if (button.ariaBusy) return;
+    button.ariaBusy = "true";
+    await send(button.value).catch((error) => refuse(error.message));
     await refresh();
-    form.ariaBusy = "false";
+    button.ariaBusy = null;
   });
 }
 
@@ -42,8 +44,8 @@ function onSubmit(form, send, refuse) {
 
 const upload = one("#upload");
 
-function tell(text, kind) {
-  one("#reply").replaceChildren(Object.assign(document.createElement("p"), { className: kind, textContent: text }));
+function tell(place, text, kind) {
+  place.replaceChildren(Object.assign(document.createElement("p"), { className: kind, textContent: text }));
 }
 
 function encoded(file) {
@@ -67,22 +69,27 @@ function agrees(cost) {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-async function sendFiles(action) {
+async function sendFiles(action, place) {
   const chosen = [...upload.elements.files.files];
   if (chosen.reduce((sum, file) => sum + file.size, 0) > MAX_BYTES) throw new Error({{ too_large|tojson }});
-  tell(action === "check" ? "Checking…" : "Handing in…", "quiet");
+  tell(place, action === "check" ? "Checking…" : "Handing in…", "quiet");
   const files = Object.fromEntries(await Promise.all(chosen.map(encoded)));
   const values = { assignment: upload.dataset.assignment, files };
   let answer = await post(`${prefix}/${action}`, values);
   while (answer.late_days) {
-    if (!(await agrees(answer.text))) return tell("Nothing was handed in. Your earlier work stands.", "note");
+    if (!(await agrees(answer.text))) return tell(place, "Nothing was handed in. Your earlier work stands.", "note");
     answer = await post(`${prefix}/${action}`, { ...values, late_days: answer.late_days });
   }
-  one("#reply").innerHTML = answer.fragment;
-  one("#reply").focus();
+  place.innerHTML = answer.fragment;
+  place.focus();
 }
 
-onSubmit(upload, sendFiles, (message) => tell(message, "note alert"));
+onSubmit(upload, (action) => {
+  // An earlier request's answer goes to its own place, which is gone by then.
+  const place = Object.assign(document.createElement("div"), { tabIndex: -1 });
+  one("#reply").replaceChildren(place);
+  return sendFiles(action, place).catch((error) => tell(place, error.message, "note alert"));
+});
 
 // A file that is dropped beside the box counts too, and does not replace the page.
 for (const kind of upload ? ["dragover", "dragleave", "drop"] : []) {
