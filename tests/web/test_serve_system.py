@@ -9,14 +9,16 @@ import subprocess
 import sys
 import zipfile
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import requests
 from certipy import Certipy
 from distributed import LocalCluster
 from playwright.sync_api import expect
-from support.browsing import HOSTILE_HTML, in_both_browsers
+from support.browsing import HOSTILE_HTML, in_both_browsers, program
 from support.building import code
 from support.reviewing import decision, free_port
 from support.serving import (
@@ -39,6 +41,7 @@ expect.set_options(timeout=60_000)
 
 CHECK = "import heldout_client; heldout_client.check()"
 SUBMIT = "import heldout_client; heldout_client.submit()"
+NGINX_FOLDERS = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 # The cells of `lab_notebook`.
 ANSWER, CHECKING, ESSAY, SUBMITTING = 1, 3, 8, 9
 
@@ -53,6 +56,14 @@ def served(tmp_path_factory):
     with Served(root, "--jobs", "1") as server:
         server.invite(["in-lab", "in-chromium", "in-firefox", "unsaved"], "--staff", "Sample TA")
         yield server
+
+
+def from_manual(language, changes):
+    """Its example in that language, with this machine's paths and ports."""
+    manual = (Path(__file__).parents[2] / "docs/serving.md").read_text(encoding="utf-8")
+    example = re.search(rf"```{language}\n(.*?)```", manual, re.S)[1]
+    assert all(text in example for text in changes)
+    return re.sub("|".join(map(re.escape, changes)), lambda found: str(changes[found[0]]), example)
 
 
 def lab_notebook(folder, download):
@@ -177,7 +188,7 @@ def test_an_editor_that_cannot_save_is_told_of_unsaved_code(served, tmp_path):
     fixed = work(RIGHT)
     fixed["cells"].insert(CHECKING, code(CHECK))
     (tmp_path / "fixed").write_text(json.dumps(fixed))
-    program = f"""if True:
+    script = f"""if True:
         import shutil, heldout_client
         from IPython.core.interactiveshell import InteractiveShell
         heldout_client.remember({served.links["unsaved"]!r})
@@ -190,7 +201,7 @@ def test_an_editor_that_cannot_save_is_told_of_unsaved_code(served, tmp_path):
     """
     env = environment(XDG_CONFIG_HOME=tmp_path, IPYTHONDIR=tmp_path, PYTHONUNBUFFERED=1)
     options = {"cwd": path.parent, "env": env, "text": True, "stderr": subprocess.STDOUT}
-    said = subprocess.check_output([sys.executable, "-c", program], **options)
+    said = subprocess.check_output([sys.executable, "-c", script], **options)
 
     before, after = said.split("SAVING")
     assert "You have run code that is not in hw.ipynb" in before
@@ -242,17 +253,11 @@ def test_as_a_jupyterhub_service_in_a_browser_and_from_a_kernel(tab, tmp_path):
     root = build_course(tmp_path / "course", ["hw"])
     command(root, "publish", "hw")
     public, api, hub, service = (free_port() for _ in range(4))
-    base, manual = f"http://127.0.0.1:{public}", Path(__file__).parents[2] / "docs/serving.md"
-    documented = re.search(r"```py\n(# jupyterhub_config.*?)```", manual.read_text(), re.S)[1]
-    for theirs, ours in {
-        "/srv/course": str(root),
-        "/srv/venv/bin": str(Path(sys.executable).parent),
-        '"user": "heldout",': "",
-        "8750": str(service),
-        "https://hub.example.edu": base,
-    }.items():
-        assert theirs in documented
-        documented = documented.replace(theirs, ours)
+    base = f"http://127.0.0.1:{public}"
+    changes = {"/srv/course": root, "/srv/venv/bin": Path(sys.executable).parent, "8750": service}
+    documented = from_manual(
+        "py", changes | {'"user": "heldout",': "", "https://hub.example.edu": base}
+    )
     (tmp_path / "jupyterhub_config.py").write_text(f"""{documented}
 c.JupyterHub.bind_url = "{base}"
 c.JupyterHub.hub_bind_url = "http://127.0.0.1:{hub}"
@@ -295,48 +300,66 @@ c.Spawner.args = {OFFLINE_LAB}
         assert forged.status == 401
 
 
-def test_with_its_own_tls_and_a_cluster(tmp_path):
-    root = build_course(tmp_path / "course", ["hw", "next"])
-    certipy = Certipy(store_dir=str(tmp_path / "tls"))
+@pytest.fixture(scope="module")
+def tls(tmp_path_factory):
+    certipy = Certipy(store_dir=str(tmp_path_factory.mktemp("tls")))
     authority = certipy.create_ca("authority")["files"]["cert"]
     files = certipy.create_signed_pair("server", "authority", alt_names=["IP:127.0.0.1"])["files"]
-    tls = "--certificate", files["cert"], "--key", files["key"]
+    return SimpleNamespace(authority=authority, certificate=files["cert"], key=files["key"])
+
+
+def as_student(folder, tls, link, action, name, data):
+    (folder / f"{name}.ipynb").write_bytes(data)
+    arguments = [sys.executable, "-m", "heldout", action, f"{name}.ipynb", "--link", link]
+    env = environment(XDG_CONFIG_HOME=folder, SSL_CERT_FILE=tls.authority)
+    options = {"cwd": folder, "env": env, "capture_output": True, "text": True}
+    done = subprocess.run(arguments, **options, check=False)
+    return done.stdout + done.stderr
+
+
+def test_with_its_own_tls_and_a_cluster(tls, tmp_path):
+    root = build_course(tmp_path / "course", ["hw", "next"])
+    own_tls = "--certificate", tls.certificate, "--key", tls.key
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
         LocalCluster(n_workers=1, **options) as cluster,
-        Served(root, *tls, "--scheduler", cluster.scheduler_address) as server,
+        Served(root, *own_tls, "--scheduler", cluster.scheduler_address) as server,
     ):
         server.invite(["student-01"])
-        link = server.links["student-01"]
-        cookie = requests.Session()
-        cookie.trust_env = False
-        assert "Secure" in cookie.get(link, verify=authority).history[0].headers["Set-Cookie"]
-        env = environment(XDG_CONFIG_HOME=tmp_path, SSL_CERT_FILE=authority)
-
-        def run(action, name, code):
-            (tmp_path / f"{name}.ipynb").write_bytes(saved(code))
-            arguments = [sys.executable, "-m", "heldout", action, f"{name}.ipynb", "--link", link]
-            options = {"cwd": tmp_path, "env": env, "capture_output": True, "text": True}
-            done = subprocess.run(arguments, **options, check=False)
-            return done.stdout + done.stderr
-
+        run = partial(as_student, tmp_path, tls, server.links["student-01"])
         for name in ("hw", "next"):
             command(root, "publish", name)
-            assert HINT in run("check", name, SQUARES)
-        assert "Doubling: passed" in run("check", "hw", RIGHT)
-        assert "hw is handed in" in run("submit", "hw", RIGHT)
+            assert HINT in run("check", name, saved(SQUARES))
+        assert "Doubling: passed" in run("check", "hw", saved(RIGHT))
+        assert "hw is handed in" in run("submit", "hw", saved(RIGHT))
         eventually((root / "feedback/student-01/hw/hw.html").exists)
 
 
-def test_behind_a_stated_proxy_only_https_gets_through(tmp_path):
-    root = build_course(tmp_path, ["hw"])
+def test_behind_the_manuals_nginx_and_no_other_way(tls, tmp_path):
+    root, port = build_course(tmp_path / "course", ["hw"]), free_port()
+    command(root, "publish", "hw")
     with Served(root, "--proxy", "127.0.0.1") as server:
-        server.invite(["student-01"])
-        session, link = requests.Session(), server.links["student-01"]
-        session.trust_env = False
-        assert session.get(link).status_code == 403
-        answer = session.get(link, headers={"X-Forwarded-Proto": "https"}, allow_redirects=False)
-        assert "Secure" in answer.headers["Set-Cookie"]
+        changes = {"443": f"127.0.0.1:{port}", "8750": server.port}
+        changes |= {"/etc/ssl/course.pem": tls.certificate, "/etc/ssl/course.key": tls.key}
+        temporary = (f"{kind}_temp_path {kind};" for kind in NGINX_FOLDERS)
+        (tmp_path / "nginx.conf").write_text(
+            "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}\n"
+            f"http {{ access_log off; {' '.join(temporary)} {from_manual('nginx', changes)} }}"
+        )
+        arguments = ["-e", "stderr", "-p", tmp_path, "-c", tmp_path / "nginx.conf"]
+        with subprocess.Popen([program("nginx", "/usr/sbin/nginx"), *arguments]) as nginx:
+            try:
+                eventually((tmp_path / "nginx.pid").exists)
+                direct, server.base = server.base, f"https://127.0.0.1:{port}/"
+                server.invite(["student-01"])
+                session, link = requests.Session(), server.links["student-01"]
+                session.trust_env, session.verify = False, tls.authority
+                assert "Secure" in session.get(link).history[0].headers["Set-Cookie"]
+                assert session.get(link.replace(server.base, direct)).status_code == 403
+                large = saved(essay="A long answer. " * 100_000)
+                assert "hw is handed in" in as_student(tmp_path, tls, link, "submit", "hw", large)
+            finally:
+                nginx.terminate()
         second = subprocess.run(server.process.args, cwd=root, capture_output=True, check=False)
         assert b"Another `heldout serve` is running" in second.stderr
         server.process.terminate()
