@@ -134,14 +134,14 @@ class Judge:
         hints = graders.hints(notebook, grade_id, runs)
         explained = {"", *(name for name, _ in self._with_general(grade_id, hints))}
         for name in dict.fromkeys(run.blamed for run in runs if run.blamed not in explained):
-            hints += self._line_at_fault(grade_id, work, name, runs)
+            hints += self._narrowed_down(grade_id, work, name, runs)
         return judgement._replace(hints=tuple(hints))
 
-    def _line_at_fault(self, grade_id: str, work: Work, name: str, runs: list[Run]) -> Hints:
-        from heldout.grading.mending import line_at_fault
+    def _narrowed_down(self, grade_id: str, work: Work, name: str, runs: list[Run]) -> Hints:
+        from heldout.grading.mending import narrowed_down
 
         assert self._graders
-        hint = line_at_fault(self._graders, self._notebook, grade_id, work, name, runs)
+        hint = narrowed_down(self._graders, self._notebook, grade_id, work, name, runs)
         return [(name, hint)] if hint else []
 
     def _context(self, exercise: Exercise, names: Set[str]) -> str:

@@ -1,6 +1,10 @@
-"""Finding the line at fault in a student's function, by trying small edits under the graders."""
+"""Narrowing down a fault that no known mistake explains: to a line, or to a kind of input."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
+
+import pytest
 
 from heldout.grading.exercise_grader import ExerciseGrader
 from heldout.grading.suite import Run
@@ -8,17 +12,20 @@ from heldout.grading.work import Side, Work
 from heldout.model.assignment import SourceNotebook
 from heldout.model.results import Hint, Outcome
 from heldout.model.text import printable, shorten
+from heldout.notebooks.arguments import parameters_of
+from heldout.notebooks.code import Statement
 from heldout.notebooks.dependencies import lines_in, runs_at_once
 from heldout.notebooks.edits import Edit, small_edits
 from heldout.sandbox.protocol import Define, Ran
-from heldout.sandbox.runtime import Session
+from heldout.sandbox.runtime import Runtime, Session
 from heldout.sandbox.supervisor import Fault
+from heldout.values.traits import Call, telling_trait
 
 # For one function. The time is that of the student's code, as the limits count it.
 _MOST_EDITS, _MOST_SECONDS, _LONGEST = 250, 3, 3000
 
 
-def line_at_fault(
+def narrowed_down(
     graders: ExerciseGrader,
     notebook: SourceNotebook,
     grade_id: str,
@@ -26,14 +33,29 @@ def line_at_fault(
     name: str,
     runs: list[Run],
 ) -> Hint | None:
-    """`runs` are all of the exercise's. An edit must mend every check that `name` failed."""
+    """`runs` are all of the exercise's."""
     runtime = work.runtime(notebook)
     above = lines_in(runtime.cells[: runtime.place_of(grade_id)])
     own = next((part for _, part in reversed(above) if name in part.binds), None)
-    failed = [run for run in runs if run.blamed == name]
-    is_slow = any(run.check.outcome is Outcome.TIMED_OUT for run in failed)
+    is_slow = any(run.check.outcome is Outcome.TIMED_OUT for run in runs)
     if own is None or runs_at_once(own) or own.is_import or len(own.text) > _LONGEST or is_slow:
         return None
+    passes = partial(graders.passes, notebook, grade_id)
+    return _line_at_fault(passes, runtime, grade_id, own, name, runs) or _input_at_fault(
+        own, name, runs
+    )
+
+
+def _line_at_fault(
+    passes: Callable[[list[pytest.Item], Side], bool],
+    runtime: Runtime,
+    grade_id: str,
+    own: Statement,
+    name: str,
+    runs: list[Run],
+) -> Hint | None:
+    """An edit must mend every check that the name failed, and break none."""
+    failed = [run for run in runs if run.blamed == name]
     to_pass = [run.item for run in runs if run.passed or run in failed]
     # The edits share a process until one seems to help. That one is then tried on its own.
     trial = Side(runtime, Session(grade_id, is_trial=True))
@@ -43,9 +65,9 @@ def line_at_fault(
                 break
             if not isinstance(runtime.ask(trial.session, Define(edit.code)), Ran):
                 continue
-            if graders.passes(notebook, grade_id, [run.item for run in failed], trial):
+            if passes([run.item for run in failed], trial):
                 alone = Side(runtime, Session(grade_id, edit.code, is_trial=True))
-                if graders.passes(notebook, grade_id, to_pass, alone):
+                if passes(to_pass, alone):
                     return _hint(name, own.text, edit)
     except (Fault, SyntaxError, RecursionError):
         pass
@@ -54,5 +76,20 @@ def line_at_fault(
 
 def _hint(name: str, definition: str, edit: Edit) -> Hint:
     line = shorten(printable(definition.split("\n")[edit.line - 1].strip()), 120).replace("`", "'")
-    text = f"One small change to the line `{line}` makes `{name}` pass. Look at {edit.aspect}."
+    text = f"One small change to the line `{line}` makes `{name}` pass these checks. Look at {edit.aspect}."
     return Hint("one_line", text)
+
+
+def _input_at_fault(own: Statement, name: str, runs: list[Run]) -> Hint | None:
+    right: list[Call] = []
+    wrong: list[Call] = []
+    for run in runs:
+        for step in run.steps if run.passed else run.steps[-1:]:
+            if step.subject == name and step.arguments:
+                args, kwargs = step.arguments
+                call = dict(zip(parameters_of(own), args, strict=False)) | kwargs
+                (right if run.passed else wrong).append(call)
+    if not (found := telling_trait(right, wrong)):
+        return None
+    text = f"`{name}` passes its other checks, and fails those where `{found[0]}` {found[1]}."
+    return Hint("kind_of_input", text)

@@ -69,6 +69,11 @@ def _function(statement: Statement) -> ast.FunctionDef | None:
     return node if isinstance(node, ast.FunctionDef) else None
 
 
+def parameters_of(statement: Statement) -> list[str]:
+    function = _function(statement)
+    return _parameters(function) if function else []
+
+
 def _parameters(function: ast.FunctionDef) -> list[str]:
     arguments = function.args
     return [one.arg for one in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)]

@@ -34,8 +34,9 @@ def small_edits(definition: str) -> Iterator[Edit]:
     """Each is the whole definition with one change."""
     tree = ast.parse(definition)
     nodes = sorted((n for n in ast.walk(tree) if hasattr(n, "lineno")), key=_line)
-    names = [node.arg for node in nodes if isinstance(node, ast.arg)]
-    names += [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
+    assigned = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    own = list(dict.fromkeys([*parameters, *assigned]))
     kinds: dict[str, Callable[[ast.AST], Iterator[ast.AST]]] = {
         "its indentation": _moved,
         "the axis": _other_axes,
@@ -43,8 +44,10 @@ def small_edits(definition: str) -> Iterator[Edit]:
         "which function it calls": _other_functions,
         "the order of things": _swapped,
         "its numbers and bounds": _other_constants,
-        "its brackets": _regrouped,
-        "which variables it uses": lambda node: _other_names(node, list(dict.fromkeys(names))),
+        "how it is put together": _regrouped,
+        "which variables it uses": lambda node: _other_names(node, own),
+        "whether it gives a position or a value": lambda node: _looked_up(node, own),
+        "whether its numbers hold for any input": lambda node: _not_fixed(node, parameters),
         "whether it has a step too many or too few": _other_steps,
     }
     seen = {ast.unparse(tree)}
@@ -150,6 +153,9 @@ def _off_by_one(node: ast.expr) -> Iterator[ast.expr]:
 
 def _regrouped(node: ast.AST) -> Iterator[ast.AST]:
     match node:
+        case ast.BinOp(ast.List([ast.BinOp() | ast.List() as row]), ast.Mult(), times):
+            loop = ast.comprehension(ast.Name("_"), ast.Call(ast.Name("range"), [times], []), [], 0)
+            yield ast.ListComp(row, [loop])
         case ast.BinOp(ast.Call(args=[first, *rest]) as call, op, right):
             yield _but(call, args=[ast.BinOp(first, op, right), *rest])
         case ast.Call(args=[ast.BinOp(left, op, right), *rest]):
@@ -169,6 +175,21 @@ def _regrouped(node: ast.AST) -> Iterator[ast.AST]:
 def _other_names(node: ast.AST, own: list[str]) -> Iterator[ast.AST]:
     if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
         yield from (ast.Name(name) for name in get_close_matches(node.id, own, 4, cutoff=0.4))
+
+
+def _looked_up(node: ast.AST, own: list[str]) -> Iterator[ast.AST]:
+    if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in (
+        "argmax",
+        "argmin",
+        "index",
+    ):
+        yield from (ast.Subscript(ast.Name(name), copy(node)) for name in own)
+
+
+def _not_fixed(node: ast.AST, parameters: list[str]) -> Iterator[ast.AST]:
+    if isinstance(node, ast.Constant) and type(node.value) in (int, float) and node.value:
+        for name in parameters:
+            yield from (ast.Name(name), ast.Call(ast.Name("len"), [ast.Name(name)], []))
 
 
 def _other_steps(node: ast.AST) -> Iterator[ast.AST]:
