@@ -60,6 +60,9 @@ def grader(launcher, tmp_path_factory):
         ),
         ("shares", SHARES.replace("count / total", "count * total"), "right proportions"),
         ("shares", SHARES.replace("count / total", "count + total"), None),
+        ("shares", SHARES.replace("count / total", "count // total"), "comparisons and operators"),
+        ("shares", SHARES.replace("count / total", "total / count"), "the order of things"),
+        ("shares", SHARES.replace("count / total", "counts / total"), "which variables it uses"),
         (
             "draw",
             DRAW.replace("(seed)", "(42)"),
@@ -67,7 +70,7 @@ def grader(launcher, tmp_path_factory):
         ),
         ("draw", DRAW.replace(": return", ":\n seed = 37\n return"), "given for `seed`"),
         ("draw", DRAW.replace("random.Random(seed)", "(seed and random)"), "different results"),
-        ("noise", "def noise(): return 2 + random.random()", None),
+        ("noise", "def noise(): return 2 + random.random() + 3", None),
         ("fit", "def fit(k): return np.float32(k // 2), Model()", "You halved k"),
         ("choice", "choice = 0.875", None),
         ("plain", "def double(values): return sample * 2", "reads the notebook's `sample`"),
@@ -94,7 +97,11 @@ def test_a_hint_must_fit_every_input_and_the_first_failure_is_the_one_shown(laun
             graded(grader, sheet.handed_in(ex1=f"def pick(values): return {body}")).exercises[0]
             for body in ("sorted(values)[-1]", "values[-1]", "values[2]")
         )
-    assert [len(one.hints) for one in (same, other, crashing)] == [1, 0, 0]
+    assert [[hint.mistake for hint in one.hints] for one in (same, other, crashing)] == [
+        ["top"],
+        [],
+        [],
+    ]
     for check in (one.checks[0] for one in (same, other, crashing)):
         assert (check.outcome, check.call, check.result) == ("failed", "pick([1, 2, 3])", "3")
 
@@ -122,3 +129,80 @@ def test_a_grader_may_try_one_comparison_and_then_another(launcher, tmp_path):
     with Grader(assignment_of(tmp_path, sheet, {"ex1": either}), launcher) as grader:
         answers = (sheet.handed_in(ex1=f"def f(): return {value}") for value in (1, -1, 2))
         assert [graded(grader, work).exercises[0].score for work in answers] == [1, 1, 0]
+
+
+def hints_for(launcher, folder, solution, checks, answer, mistakes="", config=""):
+    sheet = Sheet(locked("setup", "import numpy as np"), ex("ex1", solution))
+    with Grader(
+        assignment_of(folder, sheet, {"ex1": checks}, mistakes, config=config), launcher
+    ) as grader:
+        (exercise,) = graded(grader, sheet.handed_in(ex1=answer)).exercises
+    return exercise, [hint.text for hint in exercise.hints]
+
+
+COUNTDOWN = "def steps(n):\n    done = 0\n    while n > 0:\n        n -= 2\n        done += 1\n    return done"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [("n > 0", "n >= 0", "while n >= 0:"), ("    return", "        return", "return done")],
+)
+def test_the_line_at_fault_is_named_but_not_its_mend(launcher, tmp_path, old, new, line):
+    checks = ["compare('steps', 4)", "compare('steps', 7)"]
+    _, (hint,) = hints_for(launcher, tmp_path, COUNTDOWN, checks, COUNTDOWN.replace(old, new))
+    assert f"the line `{line}`" in hint and "n > 0" not in hint
+
+
+def test_an_edit_that_loops_costs_the_student_nothing(launcher, tmp_path):
+    answer = COUNTDOWN.replace("return done", "return [done, done]")
+    limits = "c.Heldout.call_seconds = 2\nc.Heldout.submission_seconds = 2"
+    checks = ["compare('steps', 4)", "assert len(student.steps(0) * [0]) == 0"]
+    exercise, hints = hints_for(launcher, tmp_path, COUNTDOWN, checks, answer, config=limits)
+    assert (exercise.outcome, hints) == ("failed", [])
+
+
+def test_the_kind_of_input_that_it_fails_on_is_named(launcher, tmp_path):
+    solution = "def commonest(labels): return max(labels, key=labels.count)"
+    checks = [f"compare('commonest', {labels})" for labels in ([1, 1, 2], [3, 0, 3], ["a", "a"])]
+    answer = "def commonest(labels): return np.bincount(labels).argmax()"
+    assert hints_for(launcher, tmp_path, solution, checks, answer)[1] == [
+        "`commonest` passes its other checks, and fails those where `labels` holds text."
+    ]
+
+
+SUMMARY = "def summary(a): return {{'low': {}, 'high': {}, 'size': {}}}"
+TWO_SLIPS = "\n".join(
+    f'@mistake(of="summary")\ndef {name}(a):\n    "{name}"\n    return {SUMMARY.format(*parts).partition("return")[2]}'
+    for name, parts in {
+        "first": ("a[0]", "max(a)", "len(a)"),
+        "last": ("min(a)", "a[-1]", "len(a)"),
+        "distinct": ("min(a)", "max(a)", "len(set(a))"),
+    }.items()
+)
+
+
+@pytest.mark.parametrize(("size", "expected"), [("len(a)", ["first", "last"]), ("sum(a)", [])])
+def test_two_slips_get_both_hints_if_they_explain_everything(launcher, tmp_path, size, expected):
+    solution, answer = (
+        SUMMARY.format("min(a)", "max(a)", "len(a)"),
+        SUMMARY.format("a[0]", "a[-1]", size),
+    )
+    checks = ["compare('summary', [5, 1, 9, 5])", "compare('summary', [2, 8, 4])"]
+    assert hints_for(launcher, tmp_path, solution, checks, answer, TWO_SLIPS)[1] == expected
+
+
+def test_a_title_says_so_when_only_the_result_was_wrong(launcher, tmp_path):
+    solution, check = "def top(a): return max(a)", "compare.leaves_arguments('top', [1, 3, 2])"
+    titles = [
+        hints_for(launcher, tmp_path, solution, check, f"def top(a): {body}")[0].checks[0].title
+        for body in ("return 0", "a.sort(); return a[-1]")
+    ]
+    assert titles == ["Ex1 0, with the right result.", "Ex1 0"]
+
+
+def test_a_small_call_is_shown_as_code_that_gives_the_same_arguments(launcher, tmp_path):
+    table = "pd.DataFrame({'a': [0.1, np.nan], 'b': ['x', 'y']}, index=[4, 2])"
+    arguments = f"np.array([[1, 2], [3, 4]]), {table}, {{'k': (1,)}}"
+    check = f"import numpy as np, pandas as pd; compare('f', {arguments}, np.zeros(900))"
+    exercise, _ = hints_for(launcher, tmp_path, "def f(*a): return 1", check, "def f(*a): pass")
+    assert exercise.checks[0].call == f"f({arguments}, <array of 900>)"

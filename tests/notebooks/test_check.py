@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from support.building import heldout, make_course, write_notebook
+from support.engine import Sheet, assignment_of, ex
 from support.homework import ANSWERS, FILES, SOURCE, Copy
 
 from heldout.cli import main
@@ -119,3 +120,24 @@ def test_a_notebook_variable_in_place_of_an_argument_is_told_though_the_check_pa
     status, printed = check(work)
     assert status == 0
     assert "ignores what it is given for `values`, and reads the notebook's `gap`" in printed
+
+
+def test_it_tells_of_calls_that_an_exercise_rules_out(tmp_path, capsys):
+    sheet = Sheet(
+        ex("ex1", "def low(a):\n    return min(a)"), ex("ex2", "def high(a):\n    return 9")
+    )
+    assignment_of(tmp_path, sheet, {"ex1": "compare('low', [2, 1])", "ex2": "compare('high', [9])"})
+    graders = tmp_path / "graders/hw/test_all.py"
+    rule = '@pytest.mark.forbid("sorted", "numpy")\ndef test_ex1'
+    graders.write_text(graders.read_text().replace("def test_ex1", rule))
+    assert heldout(tmp_path, "release", "hw").returncode == 0
+    own = "import numpy as n\ndef first(a):\n    return n.sort(a)[0]\n"
+    own += "def low(a):\n    return first(sorted(a))  # not n.min(a)"
+    path = tmp_path / "release/hw/hw.ipynb"
+    path.write_bytes(sheet.handed_in(ex1=own, ex2="def high(a):\n    return sorted(a)[-1]"))
+    main(["check", str(path)])
+
+    told = [
+        line.split("`")[1::2] for line in capsys.readouterr().out.split("\n") if "calls `" in line
+    ]
+    assert told == [["low", "sorted"], ["low", "n.sort"]]

@@ -1,4 +1,7 @@
-"""A course that b5b5c6b stored opens whole. `exported.csv` in it is that release's own export."""
+"""Courses that releases stored open whole: format 1 by b5b5c6b, and format 2 by 0fd11c5.
+
+`exported.csv` in each is that release's own export.
+"""
 
 import csv
 import sqlite3
@@ -28,9 +31,13 @@ def stored(root):
         return [set(database.execute(query)) for query in queries]
 
 
-def as_released(root):
+def its_export(root):
     with (root / "exported.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = {row["student"]: row for row in csv.DictReader(file)}
+        return {row["student"]: row for row in csv.DictReader(file)}
+
+
+def as_released(root):
+    rows = its_export(root)
     # It gave 1.58, which with the total of 3.68 made more than the 5.25 that was earned.
     rows["student-03"]["late_penalty"] = "1.57"
     return rows
@@ -81,3 +88,13 @@ def test_a_mark_that_was_set_aside_comes_back(root):
     heldout(root, "grade", "hw")
     assert exported(root)["student-01"]["dropped"] == "1"
     assert "Set aside later." in text(report(root, "student-01"))
+
+
+def test_format_2_has_every_mark_before_and_after_grading_again(tmp_path):
+    root = tmp_path / "course"
+    zipfile.ZipFile(Path(__file__).with_name("format-2.zip")).extractall(root)
+    before = stored(root)
+    assert exported(root) == its_export(root)
+    assert "ran 7 submissions" in heldout(root, "grade", "hw").stdout
+    assert (exported(root), stored(root)) == (its_export(root), before)
+    assert "Typed, and equal to the sum." in text(report(root, "student-07"))
