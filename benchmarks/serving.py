@@ -86,7 +86,10 @@ class Server:
 
     def start(self) -> None:
         command = [*HELDOUT, "serve", "--port", self.port]
-        self.process = subprocess.Popen(command, cwd=self.root, stdout=subprocess.PIPE, text=True)
+        # In a session of its own, as a service is, so the scheduler tells it from its clients.
+        self.process = subprocess.Popen(
+            command, cwd=self.root, stdout=subprocess.PIPE, text=True, start_new_session=True
+        )
         self.address = self.process.stdout.readline().split()[-1]
         self.port = self.address.split(":")[2].strip("/")
 
@@ -155,9 +158,11 @@ def rush(server: Server, content: dict) -> None:
     output = {"output_type": "display_data", "metadata": {}, "data": {"image/png": picture}}
     next(cell for cell in content["cells"] if "outputs" in cell)["outputs"] = [output]
 
+    content["cells"].append({"cell_type": "raw", "metadata": {}, "source": "WHOSE"})
+    usual = json.dumps(content).encode()
+
     def hand_in(student: int, version: int) -> float:
-        own = {"cell_type": "raw", "metadata": {}, "source": f"{student} {version}"}
-        data = json.dumps(content | {"cells": [*content["cells"], own]}).encode()
+        data = usual.replace(b"WHOSE", b"%d %d" % (student, version))
         return timed(lambda: RECEIPT.search(server.send(student, "hand-in", data)["text"])[1])
 
     for student in range(30):

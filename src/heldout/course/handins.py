@@ -70,8 +70,8 @@ def hand_in(pool: Pool, offer: Offer, sent: Files, late_days: int) -> Received:
         raise Unconfirmed(_cost_of_replacing(offer, before))
     files = {p: PackedFile(p, len(data), partial(bytes, data)) for p, data in upload.files.items()}
     receipt = receive(course, name, offer.deadlines.policy, student, HandIn(files, offer.now))
-    if not (attempt := current_attempt(offer)):
-        raise HeldoutError(f"The work of {student} left {course.submitted} as it was written.")
+    if not ((attempt := current_attempt(offer)) and receipt.digest.startswith(attempt.digest)):
+        raise HeldoutError(f"Another program changed the work of {student} as it was written.")
     return Received(attempt, upload, receipt)
 
 

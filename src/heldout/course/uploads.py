@@ -17,7 +17,7 @@ from heldout.model.results import Exercise, Outcome
 from heldout.model.text import printable, shorten
 from heldout.model.trees import digest, is_litter
 from heldout.notebooks.code import bound_names
-from heldout.notebooks.dependencies import inputs_of, lines_in, read_by, set_by
+from heldout.notebooks.dependencies import Line, inputs_of, lines_in, read_by, set_by
 from heldout.notebooks.finding import find_notebook
 from heldout.notebooks.scoring import answers_by_test, score_cells
 from heldout.notebooks.submission import overlay, prepare
@@ -102,7 +102,7 @@ def _is_used(path: str, text: str) -> bool:
 
 
 def _answers(notebook: SourceNotebook, cells: list[Cell], context: str) -> Iterator[SentAnswer]:
-    tested = answers_by_test(notebook)
+    tested, lines = answers_by_test(notebook), lines_in(cells)
     for exercise in score_cells(notebook, cells):
         own = tested.get(exercise.grade_id, [])
         finding = None
@@ -111,7 +111,7 @@ def _answers(notebook: SourceNotebook, cells: list[Cell], context: str) -> Itera
         elif exercise.manual or exercise.is_choice:
             finding = Finding.WRITTEN if exercise.manual else Finding.CHOICE
         pictures = [cells[position].attachments for position in exercise.answer_cells]
-        used = [] if exercise.manual else _code_behind(exercise, cells)
+        used = [] if exercise.manual else _code_behind(exercise, cells, lines)
         yield SentAnswer(
             Question(notebook.name, exercise.grade_id),
             exercise.title,
@@ -121,11 +121,10 @@ def _answers(notebook: SourceNotebook, cells: list[Cell], context: str) -> Itera
         )
 
 
-def _code_behind(exercise: Exercise, cells: list[Cell]) -> list[str]:
+def _code_behind(exercise: Exercise, cells: list[Cell], lines: list[Line]) -> list[str]:
     """The statements that its answer and its test cell are worked out from."""
     grade_ids = [cell.origin and cell.origin.grade_id for cell in cells]
     place = grade_ids.index(exercise.grade_id)
-    lines = lines_in(cells)
     names = read_by(exercise.answer) | bound_names(exercise.answer) | read_by(cells[place].source)
     above = [line for line in lines if line.cell < place]
     inputs = inputs_of(names - {"heldout_client"}, above)

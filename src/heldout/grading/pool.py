@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 READING_SECONDS = 10
 IDLE_SECONDS = 15 * 60
+# They are small, and hand-ins come in bursts.
+_READERS_KEPT = 8
 # The graders' own code, and their reading of replies, get at least this for a submission.
 _LEAST_GRADING_SECONDS = 60
 _KILLED = "The process that was grading it was killed. Grading it again may help."
@@ -31,7 +33,7 @@ class Pool:
         self._stack = contextlib.ExitStack()
         self._launcher: Launcher | None = None
         self._run_id = os.urandom(8).hex()
-        self._graders, self._readers = _Idle(self.jobs + 1), _Idle(self.jobs + 1)
+        self._graders, self._readers = _Idle(self.jobs + 1), _Idle(_READERS_KEPT)
 
     def __enter__(self) -> Self:
         if self._scheduler is None:
@@ -153,4 +155,7 @@ def _grade(holdings: Holdings, submission: Submission) -> Result:
 
 
 def _read(holdings: Holdings, function: Callable[..., Any], *arguments: object) -> Any:
+    # Linux may share the cores by session, and each worker leads one. A hand-in needs as much.
+    if os.getsid(0) != os.getpid():
+        os.setsid()
     return function(holdings.assignment, *arguments)
