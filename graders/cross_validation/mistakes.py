@@ -107,6 +107,33 @@ def with_training_rows(n, folds):
     return [(np.setdiff1d(np.arange(n), fold), fold) for fold in folds]
 
 
+def blocks(n, starts, sizes):
+    rows = np.arange(n)
+    folds = [rows[start : start + size] for start, size in zip(starts, sizes, strict=False)]
+    return [(np.setdiff1d(rows, fold), fold) for fold in folds]
+
+
+@mistake(of="kfold_indices")
+def spare_rows_in_the_first_fold(n, n_folds):
+    """You put all the spare rows in the first fold. They go to the first folds, one each."""
+    sizes = [n // n_folds + n % n_folds, *[n // n_folds] * (n_folds - 1)]
+    return blocks(n, np.cumsum([0, *sizes]), sizes)
+
+
+@mistake(of="kfold_indices")
+def rounds_the_size_up(n, n_folds):
+    """All your folds but the last are of the larger size. Sizes should differ by one at most."""
+    size = -(-n // n_folds)
+    return blocks(n, range(0, size * n_folds, size), [size] * n_folds)
+
+
+@mistake(of="kfold_indices")
+def starts_by_its_own_size(n, n_folds):
+    """Your smaller folds start too early, and overlap. Each starts where the one before ends."""
+    sizes = [n // n_folds + (fold < n % n_folds) for fold in range(n_folds)]
+    return blocks(n, [fold * size for fold, size in enumerate(sizes)], sizes)
+
+
 @mistake(of="kfold_indices")
 def drops_the_spare_rows(n, n_folds):
     """When the rows do not divide evenly, the last few are never validated."""
@@ -307,6 +334,12 @@ def distances(X, centres):
 
 
 @mistake(of="kmeans_score")
+def plain_sum_of_distances(X, centres):
+    """This is the plain sum of the distances. They should be squared, and the sum negated."""
+    return np.linalg.norm(X[:, None] - centres[None], axis=2).min(axis=1).sum()
+
+
+@mistake(of="kmeans_score")
 def objective_itself(X, centres):
     """This is the objective, where lower is better. A score must be higher when it is better."""
     return np.sum(distances(X, centres).min(axis=1) ** 2)
@@ -356,6 +389,13 @@ def full_groups(scores, group_size):
 
 
 @mistake(of="spread_of_means")
+def cuts_at_minus_zero(scores, group_size):
+    """With no scores left over, you keep none. A slice that ends at -0 is empty."""
+    kept = scores[: -(len(scores) % group_size)]
+    return kept.reshape(-1, group_size).mean(axis=1).std(ddof=1)
+
+
+@mistake(of="spread_of_means")
 def population_deviation(scores, group_size):
     """Your standard deviation divides by the number of groups. NumPy's default is `ddof=0`."""
     return full_groups(scores, group_size).mean(axis=1).std()
@@ -386,6 +426,14 @@ def formula_instead(scores, group_size):
 def fold_scores(X, y, k, cv):
     model, folds = KNeighborsClassifier(k), check_cv(cv, y, classifier=True).split(X, y)
     return [model.fit(X[fit], y[fit]).score(X[held], y[held]) for fit, held in folds]
+
+
+@mistake(of="knn_cross_validation")
+def folds_of_one_size(X, y, k, n_folds):
+    """Your folds are all of one size, so the rows that are left over are never validated."""
+    held = np.arange(len(y)) // (len(y) // n_folds) == np.arange(n_folds)[:, None]
+    scores = [KNeighborsClassifier(k).fit(X[~v], y[~v]).score(X[v], y[v]) for v in held]
+    return scores, np.mean(scores)
 
 
 @mistake(of="knn_cross_validation")

@@ -53,6 +53,13 @@ def sorts_k(X_train, y_train, X_hold, y_hold, k_values):
 
 
 @mistake(of="pick_k")
+def sorts_k_without_its_scores(k_values, scores, prefer="smallest"):
+    """You sorted `k_values` but not the scores, so they no longer go together."""
+    tied = [k for k, score in zip(sorted(k_values), scores, strict=True) if score == max(scores)]
+    return max(tied) if prefer == "largest" else min(tied)
+
+
+@mistake(of="pick_k")
 def position_plus_one(k_values, scores, prefer="smallest"):
     """You worked k out from its position. That holds only when `k_values` is 1, 2, 3 and so on."""
     places = np.flatnonzero(np.equal(scores, max(scores)))
@@ -197,6 +204,13 @@ def table_of(search, errors):
 
 def fold_columns(search, pattern=r"split\d+_test"):
     return pd.DataFrame(search.cv_results_).filter(regex=pattern)
+
+
+@mistake(of="search_table")
+def means_of_training_scores_too(search):
+    """Training scores are mixed into your means. Their columns start with "split" too."""
+    scores = fold_columns(search, "^split")
+    return table_of(search, scores.sem(axis=1)).assign(mean=scores.mean(axis=1))
 
 
 @mistake(of="search_table")

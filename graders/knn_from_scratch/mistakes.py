@@ -51,6 +51,12 @@ def root_without_brackets(a, b, p):
 
 
 @mistake(of="distance_matrix")
+def matrix_always_of_square_roots(A, B, p=2):
+    """You took a square root whatever p is. The root must undo the power."""
+    return np.sqrt(np.sum(np.abs(A[:, None] - B[None]) ** p, axis=2))
+
+
+@mistake(of="distance_matrix")
 def row_for_each_of_b(A, B, p=2):
     """Your table is transposed. The rows belong to the points of A."""
     return np.linalg.norm(B[:, None] - A, ord=p, axis=2)
@@ -79,6 +85,22 @@ def matrix_of_signed_differences(A, B, p=2):
 
 def distances_to(X, x, p=2):
     return np.linalg.norm(X - x, ord=p, axis=1)
+
+
+@mistake(of="nearest_neighbours")
+def drops_an_equal_point(X_train, x, k):
+    """You left out a training point that equals x. It is a neighbour like any other."""
+    distances = np.linalg.norm(X_train - x, axis=1)
+    indices = [row for row in np.argsort(distances) if distances[row] > 0][:k]
+    return indices, distances[indices]
+
+
+@mistake(of="nearest_neighbours")
+def looks_rows_up_by_distance(X_train, x, k):
+    """Of points at equal distances you give the same row each time. Sort the rows themselves."""
+    distances = list(np.linalg.norm(X_train - x, axis=1))
+    nearest = sorted(distances)[:k]
+    return [distances.index(distance) for distance in nearest], nearest
 
 
 @mistake(of="nearest_neighbours")
@@ -215,6 +237,12 @@ class KeepsEarlierData(WorkingClassifier):
 
 
 # Exercise 6
+
+
+@mistake(of="standardise")
+def statistics_of_the_scaled_set(X_train, X_test):
+    """Your test set comes back unchanged. Take the mean and spread before you scale anything."""
+    return (X_train - X_train.mean(axis=0)) / X_train.std(axis=0), X_test
 
 
 @mistake(of="standardise")
@@ -392,6 +420,18 @@ def manhattan_neighbours(X_train, y_train, X_new, k):
 
 
 # Exercise 10
+
+
+@mistake(of="mse")
+def square_of_the_mean(y_true, y_pred):
+    """This is the square of the mean error, in which errors cancel. Square each one first."""
+    return np.mean(y_true - y_pred) ** 2
+
+
+@mistake(of="mse")
+def absolute_errors(y_true, y_pred):
+    """This is the mean absolute error. The errors should be squared."""
+    return np.mean(np.abs(y_true - y_pred))
 
 
 @mistake(of="mse")

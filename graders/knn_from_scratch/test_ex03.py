@@ -22,10 +22,12 @@ def test_distances(compare, blobs):
     compare.using(part=1)("nearest_neighbours", *MANY)
 
 
-def test_training_point(compare, blobs):
-    """Is right when x equals a training point, which is then its nearest neighbour."""
+def test_training_point(student, compare, blobs):
+    """Is right when x equals a training point, and when points are equally far away."""
     for row in (17, 60):
         compare("nearest_neighbours", blobs.X_train, blobs.X_train[row], 3)
+    indices, _ = student.nearest_neighbours(np.array([[1.0], [9], [-1], [1]]), np.zeros(1), 3)
+    compare.values(sorted(indices), [0, 2, 3], "The sorted list of indices")
 
 
 def test_every_row(compare, blobs):

@@ -29,7 +29,7 @@ def test_vote(student, compare, check, two_classes):
     model = student.KNNClassifier(k=3)
     model.fit(X, y)
     what = "After fit(np.array([[0.0], [1], [3], [7], [8.5]]), np.array([0, 1, 0, 1, 1])) with k=3"
-    compare.values(model.predict(np.array([[0.9], [5.2]])), [0, 1], f"{what}, the result")
+    compare.values(model.predict(np.array([[0.9], [5.2]])), [0, 1], f"{what}, predict(X)")
     X, y, X_new = two_classes
     for k in (7, 1, 15):
         check(X, y, X_new, k=k, p=2)

@@ -19,6 +19,21 @@ def measures_of(y_true, y_pred, positive):
 
 
 @mistake(of="classification_metrics")
+def divides_by_the_predicted_negatives(y_true, y_pred, positive=1):
+    """Your specificity is a share of the rows predicted negative, not of the truly negative."""
+    truly, called = y_true == positive, y_pred == positive
+    chance = truly.mean() * called.mean() + (1 - truly.mean()) * (1 - called.mean())
+    return {
+        "accuracy": np.mean(truly == called),
+        "sensitivity": called[truly].mean(),
+        "specificity": 1 - truly[~called].mean(),
+        "precision": truly[called].mean(),
+        "f1": 2 * np.sum(truly & called) / (truly.sum() + called.sum()),
+        "kappa": (np.mean(truly == called) - chance) / (1 - chance),
+    }
+
+
+@mistake(of="classification_metrics")
 def ignores_positive(y_true, y_pred, positive=1):
     """You took the label that sorts last as positive, as `confusion_matrix` lays them out."""
     return from_counts(*metrics.confusion_matrix(y_true, y_pred).ravel())

@@ -81,6 +81,7 @@ def build_parser() -> argparse.ArgumentParser:
     ]:
         sub = command(name, summary)
         sub.add_argument("name", nargs="?", metavar="NAME", help="the assignment (default: all)")
+    commands.choices["verify"].add_argument("--exercise", metavar="ID", help="only this test cell")
 
     check = command("check", "run a notebook's visible checks as grading will")
     check.add_argument("notebook", type=Path, metavar="NOTEBOOK")

@@ -58,6 +58,8 @@ FIXTURES = """
 
 
 def examples(*pages):
+    """The recipes have a test of their own."""
+    pages = [page for page in pages if page.name != "recipes.md"]
     text = "\n".join(page.read_text(encoding="utf-8") for page in pages)
     return re.findall(r"^```python\n(.*?)^```", text, re.M | re.S)
 

@@ -140,7 +140,14 @@ def hints_for(launcher, folder, solution, checks, answer, mistakes="", config=""
     return exercise, [hint.text for hint in exercise.hints]
 
 
-COUNTDOWN = "def steps(n):\n    done = 0\n    while n > 0:\n        n -= 2\n        done += 1\n    return done"
+COUNTDOWN = """
+def steps(n):
+    done = 0
+    while n > 0:
+        n -= 2
+        done += 1
+    return done
+"""
 
 
 @pytest.mark.parametrize(
@@ -170,9 +177,10 @@ def test_the_kind_of_input_that_it_fails_on_is_named(launcher, tmp_path):
     ]
 
 
-SUMMARY = "def summary(a): return {{'low': {}, 'high': {}, 'size': {}}}"
+PARTS = "return {{'low': {}, 'high': {}, 'size': {}}}"
+SUMMARY = f"def summary(a): {PARTS}"
 TWO_SLIPS = "\n".join(
-    f'@mistake(of="summary")\ndef {name}(a):\n    "{name}"\n    return {SUMMARY.format(*parts).partition("return")[2]}'
+    f'@mistake(of="summary")\ndef {name}(a):\n    "{name}"\n    {PARTS.format(*parts)}'
     for name, parts in {
         "first": ("a[0]", "max(a)", "len(a)"),
         "last": ("min(a)", "a[-1]", "len(a)"),
@@ -206,3 +214,15 @@ def test_a_small_call_is_shown_as_code_that_gives_the_same_arguments(launcher, t
     check = f"import numpy as np, pandas as pd; compare('f', {arguments}, np.zeros(900))"
     exercise, _ = hints_for(launcher, tmp_path, "def f(*a): return 1", check, "def f(*a): pass")
     assert exercise.checks[0].call == f"f({arguments}, <array of 900>)"
+
+
+def test_a_crash_is_explained_at_the_students_own_line_in_no_words_of_its_own(launcher, tmp_path):
+    answer = "def pair(a):\n    first, second = a\n    return [[second], first, a]"
+    check = "compare('pair', [73519, 2, 3])"
+    _, (hint,) = hints_for(launcher, tmp_path, "def pair(a): return a[:2]", check, answer)
+    assert hint.startswith("`pair` stops at the line `first, second = a`, where two sizes")
+
+    forged = "def pair(a):\n    raise KeyError(f'\\n    {a}')"
+    assert "73519" not in str(
+        hints_for(launcher, tmp_path, "def pair(a): return 1", check, forged)[1]
+    )

@@ -18,7 +18,7 @@ from heldout.notebooks.reading import grade_id_of
 from heldout.notebooks.ruled_out import ruled_out_calls
 from heldout.notebooks.submission import prepare
 
-_FRAME = re.compile(r"^(Cell In\[\d+\]), (line \d+).*\n +(.*)", re.MULTILINE)
+_FRAME = re.compile(r"^(Cell In\[\d+\]|\S+\.py), (line \d+).*\n +(.*)", re.MULTILINE)
 _SHOWN_ERRORS = 10
 
 
@@ -36,7 +36,7 @@ def run(notebook: Path) -> int:
     _say_list("Cells that stopped with an error:", _errors(result.notebook, result.exercises))
     (source,) = assignment.notebooks
     cells = prepare(assignment, source, submission).cells
-    answers = [cell for cell in source.cells if cell.is_solution and cell.cell_type == "code"]
+    answers = source.answers
     notes = [hint.text for _, hint in argument_hints(answers, cells)]
     _say_list("Hidden checks will use other values:", notes)
     _say_list("Hidden checks will refuse these calls:", _ruled_out(handout.forbidden, cells))

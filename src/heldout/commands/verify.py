@@ -4,16 +4,19 @@ from heldout.commands.terminal import say
 from heldout.course.assignment import load_assignment
 from heldout.course.settings import Course, load_course
 from heldout.model.assignment import Assignment
+from heldout.model.errors import UsageError
 from heldout.model.text import count
 from heldout.sandbox.confine import confinement_problem
 from heldout.sandbox.launcher import Launcher
 
 
-def run(name: str | None) -> int:
+def run(name: str | None, exercise: str | None = None) -> int:
     course, results = load_course(), []
+    if exercise and len(course.choose(name)) > 1:
+        raise UsageError("With --exercise, name the assignment too.")
     for one in course.choose(name):
         with Launcher() as launcher:
-            results.append(say_proof(course, load(course, one), launcher))
+            results.append(say_proof(course, load(course, one), launcher, exercise))
     return 0 if all(results) else 1
 
 
@@ -22,14 +25,21 @@ def load(course: Course, name: str) -> Assignment:
     return load_assignment(course, name, confined=confinement_problem() is None)
 
 
-def say_proof(course: Course, assignment: Assignment, launcher: Launcher) -> bool:
+def say_proof(
+    course: Course, assignment: Assignment, launcher: Launcher, only: str | None = None
+) -> bool:
     """Prints what holds as it is proved, then what does not."""
     # nbgrader loads while the launcher warms up.
     from heldout.course.release import verify
 
-    name, problems, notes = assignment.name, [], []
+    tests = [cell.grade_id for nb in assignment.notebooks for cell in nb.cells if cell.is_test]
+    if only and only not in tests:
+        raise UsageError(
+            f"{assignment.name} has no test cell {only!r}. It has: {', '.join(tests)}."
+        )
+    name, problems, notes = f"{only} of {assignment.name}" if only else assignment.name, [], []
     say(f"Verifying {name}")
-    for finding in verify(course, assignment, launcher):
+    for finding in verify(course, assignment, launcher, only):
         if finding.is_note:
             notes.append(finding.text)
         elif finding.holds:

@@ -7,12 +7,15 @@ import msgspec
 from msgspec.structs import replace
 from traitlets.config.loader import LazyConfigValue
 
-from heldout.course.settings import CONFIG_FILE, Course, read_limits, seconds_for
+from heldout.course.settings import CONFIG_FILE, RELEASE_HOOK, Course, read_limits, seconds_for
 from heldout.grading.environment import software_in_use
 from heldout.model.assignment import Assignment, Files, Json, Sandbox, SourceNotebook
 from heldout.model.errors import HeldoutError
-from heldout.model.trees import any_of, digest, read_tree, signature
+from heldout.model.trees import digest, read_tree, signature
+from heldout.notebooks.modules import has_answers, stub_of, with_module_answers
 from heldout.notebooks.reading import grade_id_of, nbgrader_metadata, parse_notebook
+from heldout.notebooks.source import build_source, parse_source, read_source
+from heldout.notebooks.text_source import is_text_notebook, refuse_if_ahead
 
 RUBRICS_FILE = "rubrics.toml"
 # The settings of nbgrader's that shape a notebook.
@@ -29,11 +32,14 @@ def load_assignment(
 ) -> Assignment:
     """Without `compile`, the students' text comes from `release/`, and nothing is kept."""
     course.choose(name)
-    paths = source_notebooks(course, name)
+    paths = course.source_notebooks(name)
+    notebooks = tuple(_load_notebook(course, name, path, compile) for path in paths)
+    files, solved = _files_to_hand_out(course, name)
     assignment = Assignment(
         name=name,
-        notebooks=tuple(_load_notebook(course, name, path, compile) for path in paths),
-        files=source_files(course, name),
+        notebooks=with_module_answers(notebooks, solved, files),
+        files=files,
+        solved_modules=solved,
         editable_files=tuple(Path(path).as_posix() for path in course.editable.get(name, [])),
         graders=grader_files(course, name),
         limits=course.limits,
@@ -51,18 +57,44 @@ def cache_folder(course: Course, name: str) -> Path:
 
 def software_of(course: Course, name: str) -> str:
     """A digest of the software that the assignment uses."""
-    cells = (cell for path in source_notebooks(course, name) for cell in _cells(path))
+    cells = (cell for path in course.source_notebooks(name) for cell in _cells(path))
     code = (cell["source"] for cell in cells if cell["cell_type"] == "code")
     return software_in_use(code, source_files(course, name) | grader_files(course, name))
 
 
-def source_notebooks(course: Course, name: str) -> list[Path]:
-    paths = course.folder(course.source, name).glob("[!.]*.ipynb")
-    return sorted(path for path in paths if not any_of(*course.ignore).match(path.name))
-
-
 def source_files(course: Course, name: str) -> Files:
     return read_tree(course.folder(course.source, name), [*course.ignore, *_LEFTOVERS])
+
+
+def files_with_solutions(course: Course, name: str) -> list[str]:
+    """Modules that students edit, and notebooks as text: sources, or paired with one."""
+    stems = {path.stem for path in course.source_notebooks(name)}
+    return [
+        path
+        for path, data in source_files(course, name).items()
+        if has_answers(path, data) or (Path(path).stem in stems and is_text_notebook(path, data))
+    ]
+
+
+def _files_to_hand_out(course: Course, name: str) -> tuple[Files, Files]:
+    """With stubs in the modules. Second come those modules with their solutions."""
+    folder, files, solved = course.folder(course.source, name), source_files(course, name), {}
+    notebooks = {path.stem: path for path in course.source_notebooks(name)}
+    secret = files_with_solutions(course, name)
+    for path in secret:
+        data, notebook = files.pop(path), notebooks.get(Path(path).stem)
+        if not is_text_notebook(path, data):
+            solved[path], files[path] = data, stub_of(str(folder / path), data)
+        elif notebook and notebook.suffix == ".ipynb":
+            refuse_if_ahead(folder / path, notebook, _cells(notebook))
+    is_guarded = "heldout" in str(course.config.get("GenerateAssignment", {}).get("exporter_class"))
+    # nbgrader passes over a folder that has no notebook file.
+    if secret and not is_guarded and any(path.suffix == ".ipynb" for path in notebooks.values()):
+        raise HeldoutError(
+            f"{folder / secret[0]} holds solutions, which nbgrader's own commands would hand out. "
+            f"Run `heldout init .`, which adds this to {CONFIG_FILE}:\n\n{RELEASE_HOOK}"
+        )
+    return files, solved
 
 
 def grader_files(course: Course, name: str) -> Files:
@@ -114,7 +146,7 @@ def _source_key(course: Course, name: str) -> str:
         return getattr(value, "__qualname__", type(value).__qualname__)
 
     try:
-        paths = source_notebooks(course, name)
+        paths = course.source_notebooks(name)
         notebooks = {path.name: list(map(essence, _cells(path))) for path in paths}
     except HeldoutError:
         # Grading will say what is wrong with it.
@@ -123,26 +155,25 @@ def _source_key(course: Course, name: str) -> str:
     graders.pop(f"{name}/{RUBRICS_FILE}", None)
     included = [path.read_bytes() for path in course.included.values() if path.is_file()]
     sections = [course.config.get(section) or {} for section in (*SHAPING, "GenerateAssignment")]
+    sections[-1] = {key: value for key, value in sections[-1].items() if key != "exporter_class"}
     own = course.limits, course.editable.get(name), course.readable, course.follow_through
     plain = msgspec.json.encode((notebooks, sections, own), enc_hook=spell, order="sorted")
     return digest(plain, source_files(course, name), graders, included)
 
 
 def _cells(path: Path) -> list[Json]:
-    cells: list[Json] = parse_notebook(path.read_bytes(), str(path))["cells"]
+    cells: list[Json] = parse_source(path)["cells"]
     return cells
 
 
 def _load_notebook(course: Course, name: str, path: Path, compile: bool) -> SourceNotebook:
-    from heldout.notebooks.source import build_source, read_source
-
     if compile:
         from heldout.course.compiling import compile_notebook
 
         # Its messages name the cell at fault, which nbgrader's do not.
         read_source(path, None)
         return build_source(path, *compile_notebook(course, name, path))
-    released = course.folder(course.release, name) / path.name
+    released = course.folder(course.release, name) / f"{path.stem}.ipynb"
     if not released.is_file():
         return read_source(path, None)
     return read_source(path, parse_notebook(released.read_bytes(), str(released)))

@@ -17,8 +17,7 @@ from heldout.course.settings import Course
 from heldout.model.assignment import Json
 from heldout.model.errors import HeldoutError
 from heldout.notebooks.code import shows_attachment
-from heldout.notebooks.reading import parse_notebook
-from heldout.notebooks.source import public_metadata
+from heldout.notebooks.source import parse_source, public_metadata
 
 # These add to what the instructor wrote. The others take away from it.
 _EXPANDING = (preprocessors.IncludeHeaderFooter, preprocessors.InstantiateTests)
@@ -28,7 +27,7 @@ _SKIPPED = (preprocessors.SaveCells, preprocessors.CheckCellMetadata)
 
 def compile_notebook(course: Course, name: str, path: Path) -> tuple[Json, Json]:
     """The instructor's whole notebook, and the students' version of it."""
-    notebook = nbformat.from_dict(parse_notebook(path.read_bytes(), str(path)))
+    notebook = nbformat.from_dict(parse_source(path))
     resources = {
         "metadata": {"name": path.stem, "path": str(path.parent)},
         "nbgrader": {"assignment": name, "notebook": path.stem, "student": "."},

@@ -11,11 +11,10 @@ from heldout.course.assignment import (
     grader_files,
     load_assignment,
     source_files,
-    source_notebooks,
 )
 from heldout.course.demo_class import PROFILES, hand_in
 from heldout.course.scaffold import STARTER, add_starter, new_config
-from heldout.course.settings import CONFIG_FILE, HOOKS, Course, load_course
+from heldout.course.settings import CONFIG_FILE, HOOKS, RELEASE_HOOK, Course, load_course
 from heldout.grading.variants import read_variants
 from heldout.model.assignment import Assignment
 from heldout.model.errors import HeldoutError, UsageError
@@ -54,7 +53,7 @@ def _current_course(name: str | None) -> Course | None:
 
 def _fullest_assignment(course: Course) -> str:
     def exercises(name: str) -> int:
-        notebooks = (read_source(path, None) for path in source_notebooks(course, name))
+        notebooks = (read_source(path, None) for path in course.source_notebooks(name))
         return sum(cell.is_graded for notebook in notebooks for cell in notebook.cells)
 
     return max(course.assignment_names(), key=exercises)
@@ -79,7 +78,9 @@ def _make_course(folder: Path, original: Course | None, name: str) -> Course:
     if original:
         settings |= _kept_settings(original)
     lines = "".join(f"c.{key} = {value!r}\n" for key, value in settings.items())
-    (folder / CONFIG_FILE).write_text(f"{new_config('demo')}{lines}\n{HOOKS}", encoding="utf-8")
+    (folder / CONFIG_FILE).write_text(
+        f"{new_config('demo')}{lines}\n{HOOKS}{RELEASE_HOOK}", encoding="utf-8"
+    )
     course = load_course(folder)
     places = [course.database_file, *(course.folder(getattr(course, s), name) for s in _FOLDERS)]
     if not all(place and place.is_relative_to(folder.resolve()) for place in places):
@@ -90,7 +91,7 @@ def _make_course(folder: Path, original: Course | None, name: str) -> Course:
     if original is None:
         add_starter(course, name)
         return course
-    notebooks = {path.name: path.read_bytes() for path in source_notebooks(original, name)}
+    notebooks = {path.name: path.read_bytes() for path in original.source_notebooks(name)}
     course.write(course.folder(course.source, name), source_files(original, name) | notebooks)
     course.write(course.graders, grader_files(original, name))
     return course

@@ -104,6 +104,8 @@ def hand_in(student: str, assignment: Assignment, variants: Sequence[Variant]) -
     files: Files = {}
     for notebook in assignment.notebooks:
         files |= profile.saving(_work_on(notebook, profile, variants, random), notebook.name)
+    if profile.undone < 1:
+        files |= assignment.solved_modules
     return files
 
 

@@ -139,7 +139,8 @@ def question_cells(
     course: Course, name: str, question: Question
 ) -> tuple[list[SourceCell], SourceCell]:
     """The Markdown cells that ask it, and the cell with the model answer."""
-    path = course.folder(course.source, name) / f"{question.notebook}.ipynb"
+    gone = course.folder(course.source, name) / f"{question.notebook}.ipynb"
+    path = next((one for one in course.source_notebooks(name) if one.stem == gone.stem), gone)
     asking: list[SourceCell] = []
     for cell in course.memory.recall(path, signature(path), lambda: read_source(path, None).cells):
         if cell.grade_id == question.grade_id:

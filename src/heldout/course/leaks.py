@@ -9,6 +9,7 @@ from heldout.course.file_text import Unsearchable, bare, readings, unpack
 from heldout.course.settings import Course, setting
 from heldout.model.assignment import Assignment, SourceCell, SourceNotebook
 from heldout.model.errors import NotGraded
+from heldout.notebooks.modules import text_of
 from heldout.notebooks.reading import is_as_released, nbgrader_metadata, parse_notebook
 
 _MARKER = re.compile(
@@ -35,6 +36,8 @@ def find_leaks(course: Course, assignment: Assignment) -> Iterator[str]:
     for name, data in assignment.files.items():
         if leak := search.leak_in(name, data):
             yield leak
+        elif name.endswith(".py") and (marker := _MARKER.search(text_of(data))):
+            yield f"{name}: `{marker[0].strip()}` hides nothing there. Check its spelling and case."
 
     for notebook in assignment.notebooks:
         file = f"{notebook.name}.ipynb"
@@ -153,7 +156,7 @@ def _secrets(notebooks: tuple[SourceNotebook, ...]) -> dict[str, list[bytes]]:
     """What each cell hides from students, in words, and the bare text of its hidden lines."""
     secrets = {}
     for notebook in notebooks:
-        for cell in notebook.cells:
+        for cell in (*notebook.cells, *(answer.cell for answer in notebook.module_answers)):
             lines = _hidden_lines(cell)
             if sum(map(len, lines)) >= _DISTINCTIVE_CHARACTERS:
                 part = "solution" if cell.is_solution else "hidden part"

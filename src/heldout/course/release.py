@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import nbformat
 
-from heldout.course.assignment import source_notebooks
 from heldout.course.compiling import compile_notebook
 from heldout.course.feedback import settle
 from heldout.course.leaks import find_leaks
@@ -20,11 +19,13 @@ from heldout.notebooks.local import handout_files
 from heldout.sandbox.launcher import Launcher
 
 
-def verify(course: Course, assignment: Assignment, launcher: Launcher) -> Iterator[Finding]:
+def verify(
+    course: Course, assignment: Assignment, launcher: Launcher, only: str | None = None
+) -> Iterator[Finding]:
     cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
     starting_rubrics(course, assignment.name, {c.grade_id: c.points for c in cells if c.is_manual})
     with Grader(assignment, launcher) as grader:
-        yield from prove(grader)
+        yield from prove(grader, only)
     if assignment.graders and "exporter_class" not in course.config.get("Autograde", {}):
         text = "`nbgrader autograde` would pass over the graders. `heldout init .` fixes that."
         yield Finding(True, text, is_note=True)
@@ -36,9 +37,11 @@ def release_files(course: Course, assignment: Assignment) -> Files:
         lines = "".join(f"\n  {leak}" for leak in leaks)
         raise HeldoutError(f"{folder} would give students too much:{lines}")
     files = dict(assignment.files)
-    for path in source_notebooks(course, assignment.name):
+    for path in course.source_notebooks(assignment.name):
         _, released = compile_notebook(course, assignment.name, path)
-        files[path.name] = (nbformat.writes(nbformat.from_dict(released)) + "\n").encode()
+        files[f"{path.stem}.ipynb"] = (
+            nbformat.writes(nbformat.from_dict(released)) + "\n"
+        ).encode()
     return files | handout_files(assignment, _forbidden(assignment))
 
 

@@ -5,7 +5,7 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
-from heldout.course.settings import CONFIG_FILE, HOOKS, Course, load_course
+from heldout.course.settings import CONFIG_FILE, HOOKS, RELEASE_HOOK, Course, load_course
 from heldout.model.errors import HeldoutError, UsageError
 
 STARTER = "starter"
@@ -37,6 +37,7 @@ def complete_course(directory: Path) -> list[str]:
     course, config = load_course(directory), directory / CONFIG_FILE
     changes = (
         _add_hooks(course, config),
+        _add_release_hook(course, config),
         _quote_database(course, config),
         _ignore_student_data(course),
     )
@@ -85,6 +86,13 @@ def _add_hooks(course: Course, config: Path) -> str:
         )
     _append(config, HOOKS)
     return f"Added lines to {config} that send nbgrader's own grading through heldout."
+
+
+def _add_release_hook(course: Course, config: Path) -> str:
+    if "exporter_class" in course.config.get("GenerateAssignment", {}):
+        return ""
+    _append(config, RELEASE_HOOK)
+    return f"Added a line to {config} that keeps nbgrader from handing out solutions in text files."
 
 
 def _ignore_student_data(course: Course) -> str:

@@ -26,7 +26,8 @@ from traitlets.config.loader import (
 from heldout.course import deadlines
 from heldout.model.assignment import Files, Limits
 from heldout.model.errors import HeldoutError, UsageError
-from heldout.model.trees import Memory, replacing
+from heldout.model.trees import Memory, any_of, replacing
+from heldout.notebooks.text_source import SUFFIXES, has_roles
 
 if TYPE_CHECKING:
     from heldout.gradebook.database import Gradebook
@@ -39,6 +40,10 @@ HOOKS = """\
 # Without these lines they would mark the visible checks only.
 c.Autograde.exporter_class = "heldout.hooks.autograde.GradeWithHeldout"
 c.GenerateFeedback.exporter_class = "heldout.hooks.feedback.HeldoutReport"
+"""
+RELEASE_HOOK = """\
+# `nbgrader generate_assignment` would hand out the solutions in a module or a text notebook.
+c.GenerateAssignment.exporter_class = "heldout.hooks.generate.ReleaseWithHeldout"
 """
 _SQLITE = "sqlite:///"
 # Where a cell's time limit is set. The last wins.
@@ -99,7 +104,17 @@ class Course:
 
     def assignment_names(self) -> list[str]:
         names = filter(_NAME.fullmatch, self._matching(self._format(self.source, "\0", ".")))
-        return [name for name in names if any(self.folder(self.source, name).glob("*.ipynb"))]
+        return [name for name in names if self.source_notebooks(name)]
+
+    def source_notebooks(self, name: str) -> list[Path]:
+        """A text file that gives cells their roles is one too, unless it is paired with one."""
+        ignored = any_of(*self.ignore).match
+        paths = [p for p in self.folder(self.source, name).glob("[!.]*") if not ignored(p.name)]
+        found = {path.stem: path for path in paths if path.suffix == ".ipynb"}
+        for path in sorted(path for path in paths if path.suffix in SUFFIXES and path.is_file()):
+            if path.stem not in found and has_roles(path.name, path.read_bytes()):
+                found[path.stem] = path
+        return sorted(found.values(), key=lambda path: path.with_suffix(".ipynb"))
 
     def choose(self, name: str | None) -> list[str]:
         """That assignment, or with no name all of them."""

@@ -34,11 +34,11 @@ class Cache:
             for name, c in cells
             if c.cell_type == "code"
         ]
-        sandbox = assignment.sandbox
+        sandbox, files = assignment.sandbox, assignment.files | assignment.solved_modules
         data = [repr(signature(Path(path), follow_links=True)) for path in sandbox.readable]
         texts = (cell.source for _, cell in cells if cell.cell_type == "code")
-        software = software_in_use(texts, assignment.files | assignment.graders)
-        self._basis = digest(code, assignment.files, assignment.limits, sandbox, data, software)
+        software = software_in_use(texts, files | assignment.graders)
+        self._basis = digest(code, files, assignment.limits, sandbox, data, software)
 
     def get(self, slot: tuple[str, ...], key: object = "") -> Any:
         """None if there is no value for that key."""

@@ -1,5 +1,6 @@
 """The `compare` fixture."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from heldout.grading.verdicts import Verdict
 from heldout.model.results import Outcome
 from heldout.values.describe import describe
 from heldout.values.difference import difference
-from heldout.values.kinds import Handle, Kind, is_pandas, kind_of, plain
+from heldout.values.kinds import Handle, Kind, as_series_like, is_pandas, kind_of, plain
 from heldout.values.wording import ROOT
 
 _SAY_WHETHER_BY_LABEL = (
@@ -86,6 +87,14 @@ class Compare:
         if problem := self._difference(got, expected):
             self._fail(_about(what, problem))
 
+    def credit(self, share: float, reason: str) -> None:
+        """Below 1, the test ends here with that share of its weight, and shows the reason."""
+        __tracebackhide__ = True
+        if not share >= 1:
+            verdict = Verdict(Outcome.FAILED, reason)
+            verdict.credit = math.floor(100 * share + 1e-9) / 100 if share > 0 else 0
+            raise verdict
+
     def leaves_arguments(self, name: str, /, *args: Any) -> None:
         """The result is right, and the function has not changed what it was given."""
         __tracebackhide__ = True
@@ -156,7 +165,8 @@ class Compare:
     def _difference(self, got: Any, expected: Any) -> str | None:
         if self._part is not None and self._has_part(got):
             got, expected = self._only_part(got), self._only_part(expected)
-        elif self._by_label:
+        elif self._by_label and kind_of(expected) not in (Kind.NUMBER, Kind.TEXT, Kind.MISSING):
+            got = as_series_like(got, expected)
             is_labelled = isinstance(got, dict) or is_pandas(got, "Series", "DataFrame")
             if got is not None and not is_labelled:
                 return f"The result should have labels, but it is {describe(got, 80)}."

@@ -7,6 +7,7 @@ that is taken from it is whether each check passed, and which hints apply.
 from __future__ import annotations
 
 import builtins
+import math
 from collections.abc import Set
 from contextlib import ExitStack
 from itertools import takewhile
@@ -19,7 +20,7 @@ from heldout.model.assignment import Assignment, SourceCell, SourceNotebook
 from heldout.model.cells import Cell, Repaired
 from heldout.model.errors import HeldoutError, NotGraded
 from heldout.model.results import Check, Exercise, Outcome
-from heldout.notebooks.code import asked_names, bound_names, statements
+from heldout.notebooks.code import asked_names, bound_names, statements, words
 from heldout.notebooks.dependencies import (
     affected_by,
     defined_further_down,
@@ -28,6 +29,7 @@ from heldout.notebooks.dependencies import (
     read_by,
     set_by,
 )
+from heldout.notebooks.modules import with_solution
 from heldout.notebooks.scoring import answers_by_test
 from heldout.notebooks.submission import solution_cells
 from heldout.sandbox.launcher import Launcher
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from heldout.grading.suite import Run
 
 
+_PARTLY_THEN = "It earns this much once the earlier answer is right."
 _ONLY_THEN = "It passes in your notebook as it is, but not once the earlier answer is right."
 
 
@@ -62,7 +65,9 @@ class FailedAnswer(NamedTuple):
 
     @property
     def takes(self) -> set[str]:
-        return self.graded.union(*(read_by(cell.source) for cell in self.work))
+        # A method reaches another through `self`.
+        methods = (words(cell.source) for cell in self.work if cell.is_in_module)
+        return self.graded.union(*(read_by(cell.source) for cell in self.work), *methods)
 
     def holds_part_of(self, later: FailedAnswer) -> bool:
         """Whether its solution sets anything that only the later exercise gives marks for."""
@@ -163,7 +168,7 @@ class FollowThrough:
         causes, suspects = self._suspects(own, replaced)
         if not first.answer or not suspects or not (runs := self._try_again(own, replaced)):
             return None
-        checks = tuple(map(_outcome_only, first.checks, (run.passed for run in runs)))
+        checks = tuple(map(_outcome_only, first.checks, (run.check for run in runs)))
         gain = (first.judged_by(checks).score or 0) - (first.score or 0)
         if gain < 0 or not (gain or causes):
             return None
@@ -179,7 +184,13 @@ class FollowThrough:
             self._first_try.runtime(notebook)
             answers = [cell for one in replaced if one.notebook is notebook for cell in one.cells]
             repaired = self._first_try.repaired[notebook.name]
-            return replace(repaired, cells=_mended(notebook, repaired.cells, answers))
+            files, solved = dict(repaired.files), self._assignment.solved_modules
+            for one in replaced:
+                for part in (a for a in one.notebook.module_answers if a.cell in one.cells):
+                    files[part.path] = with_solution(
+                        files.get(part.path, b""), part, solved[part.path]
+                    )
+            return replace(repaired, cells=_mended(notebook, repaired.cells, answers), files=files)
 
         if not self._second_try or self._second_try[0] != replaced:
             self._stack.close()
@@ -207,10 +218,12 @@ def _name(answer: FailedAnswer, seen_from: SourceNotebook) -> str:
     return answer.title if is_near else f"{answer.notebook.name}: {answer.title}"
 
 
-def _outcome_only(first: Check, has_passed: bool) -> Check:
-    """Every word of it is from the first try."""
-    if has_passed:
+def _outcome_only(first: Check, second: Check) -> Check:
+    """Every word of it is from the first try. A share is in tenths, and so carries no text."""
+    if second.outcome is Outcome.PASSED:
         return Check(first.title, Outcome.PASSED, first.weight)
+    if (credit := math.floor(10 * (second.credit or 0)) / 10) * first.weight > first.earned:
+        return Check(first.title, Outcome.FAILED, first.weight, _PARTLY_THEN, credit=credit)
     if first.outcome is Outcome.PASSED:
         return Check(first.title, Outcome.FAILED, first.weight, _ONLY_THEN)
     is_blocked = first.outcome is Outcome.NOT_ATTEMPTED
@@ -228,6 +241,9 @@ def _mended(notebook: SourceNotebook, cells: list[Cell], answers: list[SourceCel
     # The cells that a student adds below an answer, up to its test, carry that answer on.
     is_under_answer = False
     for cell in cells:
+        if cell.is_in_module:
+            mended.append(replace(cell))
+            continue
         if cell.origin and (cell.origin.is_solution or cell.origin.is_test):
             is_under_answer = cell.origin in answers
         if cell.origin and cell.origin in answers:

@@ -6,6 +6,7 @@ from itertools import islice
 
 import pytest
 
+from heldout.grading.crashes import meaning_of
 from heldout.grading.exercise_grader import ExerciseGrader
 from heldout.grading.suite import Run
 from heldout.grading.work import Side, Work
@@ -14,8 +15,9 @@ from heldout.model.results import Hint, Outcome
 from heldout.model.text import printable, shorten
 from heldout.notebooks.arguments import parameters_of
 from heldout.notebooks.code import Statement
-from heldout.notebooks.dependencies import lines_in, runs_at_once
+from heldout.notebooks.dependencies import lines_in, read_by, runs_at_once
 from heldout.notebooks.edits import Edit, small_edits
+from heldout.notebooks.footprints import footprint
 from heldout.sandbox.protocol import Define, Ran
 from heldout.sandbox.runtime import Runtime, Session
 from heldout.sandbox.supervisor import Fault
@@ -41,8 +43,11 @@ def narrowed_down(
     if own is None or runs_at_once(own) or own.is_import or len(own.text) > _LONGEST or is_slow:
         return None
     passes = partial(graders.passes, notebook, grade_id)
-    return _line_at_fault(passes, runtime, grade_id, own, name, runs) or _input_at_fault(
-        own, name, runs
+    return (
+        _line_at_fault(passes, runtime, grade_id, own, name, runs)
+        or _input_at_fault(own, name, runs)
+        or _lesson_data_at_fault(notebook, own, name)
+        or _crash(own, name, runs)
     )
 
 
@@ -75,9 +80,32 @@ def _line_at_fault(
 
 
 def _hint(name: str, definition: str, edit: Edit) -> Hint:
-    line = shorten(printable(definition.split("\n")[edit.line - 1].strip()), 120).replace("`", "'")
-    text = f"One small change to the line `{line}` makes `{name}` pass these checks. Look at {edit.aspect}."
-    return Hint("one_line", text)
+    line = _quoted(definition.split("\n")[edit.line - 1])
+    text = f"One small change to the line {line} makes `{name}` pass these checks."
+    return Hint("one_line", f"{text} Look at {edit.aspect}.")
+
+
+def _quoted(line: str) -> str:
+    return "`" + shorten(printable(line.strip()), 120).replace("`", "'") + "`"
+
+
+def _lesson_data_at_fault(notebook: SourceNotebook, own: Statement, name: str) -> Hint | None:
+    """It reads data of the lesson's that no answer in the solution does."""
+    given = (
+        footprint(c.source) for c in notebook.cells if c.cell_type == "code" and not c.is_solution
+    )
+    data = {variable for cell in given for variable in cell.variables} & read_by(own.text)
+    if not (data := data.difference(*(read_by(answer.source) for answer in notebook.answers))):
+        return None
+    text = f"`{name}` reads the notebook's `{min(data)}`, but is checked on its arguments."
+    return Hint("reads_notebook_variable", text)
+
+
+def _crash(own: Statement, name: str, runs: list[Run]) -> Hint | None:
+    crashes = (run.check for run in runs if run.blamed == name and run.check.traceback)
+    if not (found := next(filter(None, (meaning_of(check, own.text) for check in crashes)), None)):
+        return None
+    return Hint("crash", f"`{name}` stops at the line {_quoted(found[0])}, where {found[1]}.")
 
 
 def _input_at_fault(own: Statement, name: str, runs: list[Run]) -> Hint | None:

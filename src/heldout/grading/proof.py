@@ -44,13 +44,17 @@ class Finding:
     is_note: bool = False
 
 
-def prove(grader: Grader) -> Iterator[Finding]:
+def prove(grader: Grader, only: str | None = None) -> Iterator[Finding]:
     """What has held before, of the same code under the same graders, is not tried again."""
     # For each name, the exercises whose graders use it.
     users: dict[str, Places] = {}
     is_sound = True
     for notebook in grader.assignment.notebooks:
-        findings, names = _prove_notebook(grader, notebook)
+        if only and all(cell.grade_id != only for cell in notebook.cells):
+            continue
+        findings, names = (
+            _prove_exercise(grader, notebook, only) if only else _prove_notebook(grader, notebook)
+        )
         is_sound &= all(finding.holds for finding in findings)
         yield from findings
         for grade_id, used in names.items():
@@ -58,7 +62,28 @@ def prove(grader: Grader) -> Iterator[Finding]:
                 users.setdefault(name, []).append((notebook, grade_id))
     # While the solution fails, every mistake would seem caught and every alternative refused.
     if grader.graders and is_sound:
-        yield from _prove_variants(grader, grader.graders, users)
+        yield from _prove_variants(grader, grader.graders, users, is_whole=not only)
+
+
+def _prove_exercise(
+    grader: Grader, notebook: SourceNotebook, only: str
+) -> tuple[list[Finding], Names]:
+    """The notebook runs as far as its test cell."""
+    runs = _run_graders(
+        grader.graders, notebook, grader.solution, {only} & {*grader.graded_ids(notebook)}
+    )
+    runtime = grader.solution.runtime(notebook)
+    runtime.execute(only)
+    plain = [e for e in score_cells(notebook, runtime.cells) if e.grade_id == only and not runs]
+    findings = _prove_solution(grader, notebook, runs, plain, runtime.cells, only)
+    return list(findings), _names_in(runs)
+
+
+def _names_in(runs: Runs) -> Names:
+    return {
+        grade_id: list(dict.fromkeys(step.root for run in own for step in run.steps))
+        for grade_id, own in runs.items()
+    }
 
 
 def _prove_notebook(grader: Grader, notebook: SourceNotebook) -> tuple[list[Finding], Names]:
@@ -83,8 +108,7 @@ def _prove_notebook(grader: Grader, notebook: SourceNotebook) -> tuple[list[Find
     else:
         runs, plain, cells = _run_graders(grader.graders, notebook, grader.solution, chosen), [], []
     findings = list(_prove_solution(grader, notebook, runs, plain, cells))
-    for grade_id, own in runs.items():
-        known[grade_id] = list(dict.fromkeys(step.root for run in own for step in run.steps))
+    known |= _names_in(runs)
     if all(finding.holds for finding in findings):
         grader.cache.put(
             slot, {grade_id: (keys[grade_id], known[grade_id]) for grade_id in keys}, key
@@ -112,7 +136,12 @@ def _plain_tests(notebook: SourceNotebook, work: Work, runs: Runs) -> list[Exerc
 
 
 def _prove_solution(
-    grader: Grader, notebook: SourceNotebook, runs: Runs, plain: list[Exercise], cells: list[Cell]
+    grader: Grader,
+    notebook: SourceNotebook,
+    runs: Runs,
+    plain: list[Exercise],
+    cells: list[Cell],
+    only: str | None = None,
 ) -> Iterator[Finding]:
     file = f"{notebook.name}.ipynb"
     errors = list(_errors_in(file, cells))
@@ -120,13 +149,14 @@ def _prove_solution(
         yield from (*failures, *errors)
         return
     yield from (problems := [*errors, *_shortfalls(file, plain)])
+    tests = [cell for cell in notebook.cells if cell.is_test and only in (None, cell.grade_id)]
     if not problems:
-        points = number(sum(cell.points for cell in notebook.cells if cell.is_test))
-        yield Finding(True, f"The solution of {file} earns all {points} automatic points.")
-        yield _prove_repeatable(grader, notebook, runs, has_plain_tests=bool(plain))
+        points = number(sum(cell.points for cell in tests))
+        yield Finding(True, f"The solution of {only or file} earns all {points} automatic points.")
+        yield _prove_repeatable(grader, notebook, runs, [exercise.grade_id for exercise in plain])
 
-    for cell in notebook.cells if grader.graders else ():
-        is_open = cell.is_test and cell.points and cell.source.strip() == cell.released.strip()
+    for cell in tests if grader.graders else ():
+        is_open = cell.points and cell.source.strip() == cell.released.strip()
         if is_open and cell.grade_id not in grader.graded_ids(notebook):
             text = "has no grader and no hidden tests: whoever passes its visible checks earns it."
             yield Finding(True, f"{cell.grade_id} {text}", is_note=True)
@@ -182,13 +212,13 @@ def _shortfalls(file: str, exercises: list[Exercise]) -> Iterator[Finding]:
 
 
 def _prove_repeatable(
-    grader: Grader, notebook: SourceNotebook, first: Runs, *, has_plain_tests: bool
+    grader: Grader, notebook: SourceNotebook, first: Runs, plain_ids: list[str]
 ) -> Finding:
     """The notebook runs afresh with other seeds, and so do the graders with their fixtures."""
     for seed in _OTHER_SEEDS:
         with grader.solved(seed) as work:
             second = _run_fresh_graders(grader, notebook, work, first)
-            plain = _plain_tests(notebook, work, first) if has_plain_tests else []
+            plain = Judge(notebook, work, None).exercises(set(plain_ids)) if plain_ids else []
         pairs = [pair for key in first for pair in zip(first[key], second[key], strict=False)]
         for run, again in pairs:
             if not again.passed or _calls(run) != _calls(again):
@@ -201,7 +231,7 @@ def _prove_repeatable(
             return Finding(False, f"Two runs of {lost.grade_id} differ. It {_SEED_IT}")
         # Where chance plays a part, two runs may agree by luck. A test cell does not show that.
         are_alike = all(Behaviour.of(run).is_like(Behaviour.of(again)) for run, again in pairs)
-        if are_alike and not has_plain_tests:
+        if are_alike and not plain_ids:
             break
     return Finding(True, f"Two runs of {notebook.name}.ipynb agree.")
 
@@ -221,9 +251,9 @@ def _calls(run: Run) -> list[str]:
 
 
 def _prove_variants(
-    grader: Grader, graders: ExerciseGrader, users: dict[str, Places]
+    grader: Grader, graders: ExerciseGrader, users: dict[str, Places], *, is_whole: bool
 ) -> Iterator[Finding]:
-    names = dict.fromkeys(variant.of for variant in graders.variants)
+    names = dict.fromkeys(v.of for v in graders.variants if is_whole or v.of in users)
     # In the notebook's order, so that the solution need not go back.
     for name in [*(name for name in users if name in names), *sorted(names - users.keys())]:
         places = users.get(name, [])

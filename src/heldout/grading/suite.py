@@ -55,7 +55,9 @@ class Run:
 
     @property
     def blamed(self) -> str:
-        """The name that it failed on, if that has an answer."""
+        """The name that it failed on, if that has an answer. A score has no one fault."""
+        if self.check.credit is not None:
+            return ""
         has_failed = self.check.outcome in (Outcome.FAILED, Outcome.ERROR, Outcome.TIMED_OUT)
         return self.steps[-1].root if has_failed and self.steps else ""
 
@@ -154,6 +156,7 @@ class Suite:
             call=call,
             result=result,
             traceback=shorten(verdict.traceback, 6000),
+            credit=verdict.credit,
         )
         detail = self._detail(error, verdict)
         return Run(item, check, steps, detail, talk.steps[taken:], is_choice=talk.is_choice)

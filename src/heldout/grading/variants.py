@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from heldout.model.assignment import Assignment
 from heldout.model.errors import HeldoutError
+from heldout.notebooks.modules import text_of
 
 _Definition = ast.FunctionDef | ast.ClassDef
 
@@ -30,7 +31,8 @@ def holds_variants(path: str) -> bool:
 
 
 def read_variants(assignment: Assignment) -> list[Variant]:
-    solution = "\n".join(cell.source for nb in assignment.notebooks for cell in nb.cells)
+    cells = (cell.source for notebook in assignment.notebooks for cell in notebook.cells)
+    solution = "\n".join([*cells, *map(text_of, assignment.solved_modules.values())])
     variants: dict[tuple[str, str], Variant] = {}
     for path, data in sorted(assignment.graders.items()):
         if holds_variants(path):

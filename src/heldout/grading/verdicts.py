@@ -15,13 +15,15 @@ from heldout.sandbox.protocol import Raised
 NOT_A_PLOT = "Your function should return the Axes that it drew on, as `plt.gca()` gives them."
 PASS_OR_FAIL = (
     "A test earns its whole weight by ending, and loses it by a failed assert. "
-    "For part of the marks, split it into several tests."
+    "For part of the marks, split it into several tests, or use compare.credit."
 )
 _NO_VERDICT = (pytest.skip.Exception, pytest.xfail.Exception, pytest.PytestReturnNotNoneWarning)
 
 
 class Verdict(pytest.fail.Exception):  # type: ignore[name-defined,misc]
     """Ends a test. No `except Exception` or `pytest.raises` in a grader can swallow it."""
+
+    credit: float | None = None
 
     def __init__(
         self, outcome: Outcome, message: str, traceback: str = "", advice: str = ""

@@ -1,14 +1,12 @@
 """`nbgrader autograde` and Formgrader's Autograde button, handed over to `heldout grade`."""
 
-import subprocess
-import sys
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from nbconvert.exporters import NotebookExporter
-from nbgrader.converters import NbGraderException
 
 from heldout.course.settings import CONFIG_FILE, Course, load_course, sqlite_file
+from heldout.hooks.commands import refuse, run_heldout
 from heldout.model.errors import HeldoutError
 
 
@@ -27,7 +25,7 @@ class GradeWithHeldout(NotebookExporter):
         try:
             course = load_course(Path(converter.coursedir.root))
         except HeldoutError as error:
-            self._refuse(f"{error} Then run `heldout grade`.")
+            refuse(converter, f"{error} Then run `heldout grade`.")
         self._require_same_course(course)
         commands = [
             [*arguments, *(["--force"] if converter.force else []), "--", name]
@@ -35,9 +33,11 @@ class GradeWithHeldout(NotebookExporter):
             if (arguments := self._selection(course, name, chosen)) is not None
         ]
         if not commands:
-            self._refuse("That is no assignment of the source folder, so `heldout grade` cannot.")
-        if not all([self._grade(course, command) for command in commands]):  # noqa: C419
-            self._refuse("`heldout grade` found something that needs attention: see above.")
+            refuse(
+                converter, "That is no assignment of the source folder, so `heldout grade` cannot."
+            )
+        if not all([run_heldout(converter, course, ["grade", *command]) for command in commands]):  # noqa: C419
+            refuse(converter, "`heldout grade` found something that needs attention: see above.")
 
     def _selection(self, course: Course, name: str, chosen: set[Path]) -> list[str] | None:
         """None where nobody's submission of that assignment is chosen."""
@@ -49,7 +49,8 @@ class GradeWithHeldout(NotebookExporter):
         return [] if is_everyone else [f"--student={student}" for student in students]
 
     def _require_same_course(self, course: Course) -> None:
-        theirs = self._converter.coursedir
+        converter = self._converter
+        theirs = converter.coursedir
         if course.database_file and (file := sqlite_file(theirs.db_url)):
             is_same = (course.root / file).resolve() == course.database_file.resolve()
         else:
@@ -57,21 +58,8 @@ class GradeWithHeldout(NotebookExporter):
         for step in ("source", "submitted", "autograded"):
             is_same &= course.root / getattr(theirs, f"{step}_directory") == getattr(course, step)
         if not is_same:
-            self._refuse(
+            refuse(
+                converter,
                 f"The gradebook or the folders are not those of {course.root / CONFIG_FILE}. "
-                "Set them there, then run `heldout grade`."
+                "Set them there, then run `heldout grade`.",
             )
-
-    def _grade(self, course: Course, arguments: list[str]) -> bool:
-        """In a process of its own, because this one may be a Jupyter server."""
-        command = [sys.executable, "-P", "-m", "heldout", "grade", *arguments]
-        with subprocess.Popen(
-            command, cwd=course.root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        ) as process:
-            for line in filter(str.strip, process.stdout or ()):
-                self._converter.log.info("%s", line.rstrip())
-        return process.returncode == 0
-
-    def _refuse(self, message: str) -> NoReturn:
-        self._converter.log.error("%s", message)
-        raise NbGraderException(message)

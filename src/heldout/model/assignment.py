@@ -71,11 +71,30 @@ class SourceCell(Struct, frozen=True):
         return SKIP_TAG in self.metadata.get("tags", ())
 
 
+class ModuleAnswer(Struct, frozen=True):
+    """A definition that students write in a module beside the notebook."""
+
+    path: str
+    # A top-level name, or `Class.method`.
+    name: str
+    # The grade_id of the test cell that it is an answer to.
+    test: str
+    # It, as though it were an answer cell.
+    cell: SourceCell
+
+
 class SourceNotebook(Struct, frozen=True):
     # The file name without `.ipynb`.
     name: str
     cells: tuple[SourceCell, ...]
     metadata: Json = {}
+    module_answers: tuple[ModuleAnswer, ...] = ()
+
+    @property
+    def answers(self) -> list[SourceCell]:
+        """Those in code."""
+        cells = (cell for cell in self.cells if cell.is_solution and cell.cell_type == "code")
+        return [*cells, *(answer.cell for answer in self.module_answers)]
 
 
 class Assignment(Struct, frozen=True):
@@ -93,6 +112,8 @@ class Assignment(Struct, frozen=True):
     follow_through: bool = True
     # A folder that students cannot read, where what is worked out is kept from run to run.
     cache: str = ""
+    # The modules that students edit, with their solutions. `files` has them as stubs.
+    solved_modules: Files = {}
 
 
 class Submission(Struct, frozen=True):

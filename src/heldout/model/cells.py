@@ -19,10 +19,13 @@ class Cell(Struct):
     execution_count: int | None = None
     # For a cell that the student added, the grade_ids of the answers that it is part of.
     part_of: tuple[str, ...] = ()
+    # A definition from a module, which runs there and not as a cell.
+    is_in_module: bool = False
 
     @property
     def runs(self) -> bool:
-        return self.cell_type == "code" and not self.skip and bool(self.source.strip())
+        is_code = self.cell_type == "code" and bool(self.source.strip())
+        return is_code and not (self.skip or self.is_in_module)
 
 
 class Repaired(Struct):

@@ -24,7 +24,7 @@ _ERRORS = [
     *("StopIteration", "NotFittedError", "InvalidParameterError", "LinAlgError", "AxisError"),
 ]
 _ERROR = re.compile(rf"\b(?:{'|'.join(_ERRORS)})\b")
-_FRAME = re.compile(r"^Cell In\[\d+\], line \d+.*\n(.*)", re.MULTILINE)
+_FRAME = re.compile(r"^(?:Cell In\[\d+\]|\S+\.py), line \d+.*\n(.*)", re.MULTILINE)
 _FAILURES = {
     "Is a `return` missing?": "Your code gave None. Is a `return` missing?",
     "is not defined. Check its spelling.": "A name that it asks for is not defined.",

@@ -34,6 +34,12 @@ class Check(Struct, frozen=True):
     result: str = ""
     # Frames of the student's own code only.
     traceback: str = ""
+    # The share of its weight that it earns without passing, where it gives credit by degree.
+    credit: float | None = None
+
+    @property
+    def earned(self) -> float:
+        return self.weight * (1 if self.outcome is Outcome.PASSED else self.credit or 0)
 
 
 class Hint(Struct, frozen=True):
@@ -77,7 +83,7 @@ class Exercise(Struct, frozen=True):
     def judged_by(self, checks: tuple[Check, ...]) -> "Exercise":
         """Pytest graders share its points by weight."""
         outcome = _overall({check.outcome for check in checks})
-        earned = sum(check.weight for check in checks if check.outcome is Outcome.PASSED)
+        earned = sum(check.earned for check in checks)
         share = earned / sum(check.weight for check in checks)
         # Rounded as it is shown, so that the marks in a report add up.
         score = self.points if share == 1 else min(rounded(self.points * share), self.points)

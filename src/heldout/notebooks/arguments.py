@@ -27,22 +27,27 @@ def argument_hints(answers: list[SourceCell], cells: list[Cell]) -> Iterator[tup
 
 def _definition_of(name: str, answer: SourceCell, cells: list[Cell]) -> Statement | None:
     """The last one above the answer's test."""
-    at = next(position for position, cell in enumerate(cells) if cell.origin is answer)
+    at = next(
+        (position for position, cell in enumerate(cells) if cell.origin is answer), len(cells)
+    )
     tests = (i for i in range(at, len(cells)) if (origin := cells[i].origin) and origin.is_test)
     lines = lines_in([cell for cell in cells[: next(tests, len(cells))] if name in cell.source])
     return next((part for _, part in reversed(lines) if name in part.binds), None)
 
 
 def _hint(name: str, own: Statement, given: Statement, cells: list[Cell]) -> Hint | None:
-    if not (ignored := _ignored_parameters(own, given)) or read_by(own.text) & _SEES_ALL:
+    if read_by(own.text) & _SEES_ALL:
         return None
+    ignored = _ignored_parameters(own, given)
     variables = sorted((read_by(own.text) - read_by(given.text)) & _variables(cells))
-    if variables:
+    if variables and ignored:
         text = (
             f"`{name}` ignores what it is given for {_listed(ignored)}, and reads the notebook's "
             f"{_listed(variables)}. It must work on other values too."
         )
         return Hint("reads_notebook_variable", text)
+    if not ignored:
+        return None
     if is_stub(given):
         return None
     text = f"`{name}` never uses the value that it is given for {_listed(ignored)}."

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterator
-from copy import copy
+from copy import copy, deepcopy
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ _CONFUSED = [
     *({"sort", "argsort"}, {"vstack", "hstack"}, {"fit_transform", "transform"}, {"any", "all"}),
     *({"append", "extend"}, {"loc", "iloc"}, {"floor", "ceil"}, {"predict", "predict_proba"}),
 ]
+_GIVE_A_POSITION = "argmax argmin idxmax idxmin index"
 _TAKE_AN_AXIS = "sum mean std var min max argmin argmax sort argsort norm delete concatenate"
 
 
@@ -37,6 +38,10 @@ def small_edits(definition: str) -> Iterator[Edit]:
     parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
     assigned = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
     own = list(dict.fromkeys([*parameters, *assigned]))
+    columns = [
+        n for n in nodes if isinstance(n, ast.Subscript) and isinstance(n.slice, ast.Constant)
+    ]
+    keywords = sorted({node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg})
     kinds: dict[str, Callable[[ast.AST], Iterator[ast.AST]]] = {
         "its indentation": _moved,
         "the axis": _other_axes,
@@ -46,9 +51,12 @@ def small_edits(definition: str) -> Iterator[Edit]:
         "its numbers and bounds": _other_constants,
         "how it is put together": _regrouped,
         "which variables it uses": lambda node: _other_names(node, own),
-        "whether it gives a position or a value": lambda node: _looked_up(node, own),
-        "whether its numbers hold for any input": lambda node: _not_fixed(node, parameters),
+        "whether it gives a position or a value": lambda node: _looked_up(
+            node, [*map(ast.Name, own), *columns]
+        ),
+        "whether its numbers hold for any input": lambda node: _not_fixed(node, own),
         "whether it has a step too many or too few": _other_steps,
+        "whether it passes on all that it should": lambda node: _passing_on(node, keywords),
     }
     seen = {ast.unparse(tree)}
     for aspect, variants in kinds.items():
@@ -177,18 +185,22 @@ def _other_names(node: ast.AST, own: list[str]) -> Iterator[ast.AST]:
         yield from (ast.Name(name) for name in get_close_matches(node.id, own, 4, cutoff=0.4))
 
 
-def _looked_up(node: ast.AST, own: list[str]) -> Iterator[ast.AST]:
-    if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in (
-        "argmax",
-        "argmin",
-        "index",
-    ):
-        yield from (ast.Subscript(ast.Name(name), copy(node)) for name in own)
+def _looked_up(node: ast.AST, sequences: list[ast.expr]) -> Iterator[ast.AST]:
+    if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _GIVE_A_POSITION.split():
+        yield from (ast.Subscript(deepcopy(sequence), copy(node)) for sequence in sequences)
 
 
-def _not_fixed(node: ast.AST, parameters: list[str]) -> Iterator[ast.AST]:
+def _passing_on(node: ast.AST, keywords: list[str]) -> Iterator[ast.AST]:
+    """A keyword that another call has, with one of this call's own arguments."""
+    if isinstance(node, ast.Call) and node.keywords:
+        for keyword in sorted(set(keywords) - {given.arg for given in node.keywords}):
+            for value in node.args:
+                yield _but(node, keywords=[*node.keywords, ast.keyword(keyword, value)])
+
+
+def _not_fixed(node: ast.AST, own: list[str]) -> Iterator[ast.AST]:
     if isinstance(node, ast.Constant) and type(node.value) in (int, float) and node.value:
-        for name in parameters:
+        for name in own:
             yield from (ast.Name(name), ast.Call(ast.Name("len"), [ast.Name(name)], []))
 
 

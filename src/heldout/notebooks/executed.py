@@ -36,6 +36,8 @@ def executed_notebook(notebook: SourceNotebook, cells: list[Cell]) -> Json:
             "metadata": origin.metadata if origin else {},
             "source": origin.released if origin and origin.is_fixed else cell.source,
         }
+        if origin and cell.is_in_module:
+            entry["source"] = f"# In {origin.grade_id.partition(':')[0]}\n{cell.source}"
         if cell.cell_type == "code":
             entry |= {"execution_count": cell.execution_count, "outputs": redactor.outputs(cell)}
         elif cell.attachments:

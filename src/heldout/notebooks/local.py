@@ -12,6 +12,7 @@ from heldout.model.assignment import (
     Json,
     Limits,
     Sandbox,
+    SourceCell,
     SourceNotebook,
     Submission,
 )
@@ -45,11 +46,21 @@ class Handout(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def handout_files(assignment: Assignment, forbidden: dict[str, list[str]]) -> Files:
     notebooks = tuple(
-        replace(nb, cells=tuple(replace(cell, source=cell.released) for cell in nb.cells))
-        for nb in assignment.notebooks
+        replace(
+            notebook,
+            cells=tuple(map(_as_released, notebook.cells)),
+            module_answers=tuple(
+                replace(a, cell=_as_released(a.cell)) for a in notebook.module_answers
+            ),
+        )
+        for notebook in assignment.notebooks
     )
     handout = Handout(notebooks, tuple(sorted(assignment.files)), assignment.limits, forbidden)
     return {HANDOUT: msgspec.json.encode(handout, order="sorted") + b"\n"}
+
+
+def _as_released(cell: SourceCell) -> SourceCell:
+    return replace(cell, source=cell.released)
 
 
 def read_local(path: Path) -> tuple[Assignment, Submission, Handout]:

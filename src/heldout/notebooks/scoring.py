@@ -41,7 +41,10 @@ def score_cells(notebook: SourceNotebook, cells: list[Cell]) -> list[Exercise]:
         elif blank or _was_left_out(cell, origin):
             score = 0
             outcome = Outcome.NOT_ATTEMPTED
-        as_they_stand = [position_of[part.grade_id] for part in answers or [origin]]
+        as_they_stand = [
+            position_of.get(part.grade_id, position_of[origin.grade_id])
+            for part in answers or [origin]
+        ]
         exercise = Exercise(
             origin.grade_id,
             title,
@@ -86,6 +89,7 @@ def _questions(notebook: SourceNotebook) -> Iterator[tuple[SourceCell, str, list
         title = heading or cell.grade_id
         if _is_code_test(cell):
             # Tests with no answer cell between them are about the same answers.
+            untested += [one.cell for one in notebook.module_answers if one.test == cell.grade_id]
             tested = untested or tested
             untested = []
             yield cell, title, tested

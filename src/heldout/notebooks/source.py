@@ -1,5 +1,6 @@
 """The instructor's notebook, checked and paired with what students received."""
 
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from heldout.model.assignment import Json, SourceCell, SourceNotebook
 from heldout.model.errors import HeldoutError, NotGraded
 from heldout.notebooks.code import opening
 from heldout.notebooks.reading import grade_id_of, id_of, mapping, nbgrader_metadata, parse_notebook
+from heldout.notebooks.text_source import read_text_source
 
 CODE_STUB = "# YOUR CODE HERE\nraise NotImplementedError()"
 TEXT_STUB = "YOUR ANSWER HERE"
@@ -35,15 +37,25 @@ _PUBLIC_TABLES = {
 }
 
 
-class _Flaw(Exception):
+class Flaw(Exception):
     """An authoring error in one cell."""
 
 
-def read_source(path: Path, released: Json | None) -> SourceNotebook:
+def parse_source(path: Path) -> Json:
+    """An instructor's notebook, in a file of its own kind or as text."""
+    data = (
+        path.read_bytes()
+        if path.suffix == ".ipynb"
+        else json.dumps(read_text_source(path)).encode()
+    )
     try:
-        source = parse_notebook(path.read_bytes(), str(path))
+        return parse_notebook(data, str(path))
     except NotGraded as error:
         raise HeldoutError(str(error)) from None
+
+
+def read_source(path: Path, released: Json | None) -> SourceNotebook:
+    source = parse_source(path)
     require_python(source, str(path))
     # This checks the markers too, which pairing with a release has no need to read.
     alone = build_source(path, source, None)
@@ -58,11 +70,11 @@ def build_source(path: Path, source: Json, released: Json | None) -> SourceNoteb
             made = _source_cell(cell, twin)
             _check_role(made, cells)
             if released and made.is_test and _AUTOTEST.search(made.source):
-                raise _Flaw(
+                raise Flaw(
                     "its AUTOTEST lines have not been written out, so it would pass any answer. "
                     "`heldout verify` and `heldout grade` write them out."
                 )
-        except _Flaw as flaw:
+        except Flaw as flaw:
             label = grade_id_of(cell) or opening(cell["source"])
             raise HeldoutError(f"{path}, cell {len(cells) + 1} ({label}): {flaw}") from None
         cells.append(made)
@@ -149,23 +161,23 @@ def _points(marks: Json) -> float:
     except (TypeError, ValueError):
         points = math.nan
     if not 0 <= points < math.inf:
-        raise _Flaw(f"its points are {marks['points']!r}. Give it a number, 0 or more.")
+        raise Flaw(f"its points are {marks['points']!r}. Give it a number, 0 or more.")
     return points
 
 
 def _check_role(cell: SourceCell, earlier: list[SourceCell]) -> None:
     grade_ids = [other.grade_id for other in earlier]
     if cell.grade_id and cell.grade_id in grade_ids:
-        raise _Flaw(
+        raise Flaw(
             f"cell {grade_ids.index(cell.grade_id) + 1} has the same grade_id, as happens when a "
             "cell is copied. Give each its own."
         )
     if "nbgrader" in cell.metadata and not re.fullmatch(r"[\w-]+", cell.grade_id, re.ASCII):
-        raise _Flaw("it needs a grade_id made of letters, digits, _ and -.")
+        raise Flaw("it needs a grade_id made of letters, digits, _ and -.")
     if cell.is_task and cell.cell_type != "markdown":
-        raise _Flaw("a task must be a Markdown cell. Change its type.")
+        raise Flaw("a task must be a Markdown cell. Change its type.")
     if cell.cell_type == "markdown" and not cell.is_task and cell.is_graded != cell.is_solution:
-        raise _Flaw(
+        raise Flaw(
             "a Markdown cell cannot be graded automatically. "
             "Make it a code cell or a Manually graded answer."
         )
@@ -178,15 +190,15 @@ def _student_text(cell: Json) -> str:
     has_solution = "BEGIN SOLUTION" in text
     for name, flag, kind in _REGIONS:
         if f"BEGIN {name}" in text and not marks.get(flag):
-            raise _Flaw(
+            raise Flaw(
                 f"it has BEGIN {name} but is not marked as {kind}. "
-                "Set its type with nbgrader's Create Assignment toolbar."
+                "Set its type with nbgrader's Create Assignment toolbar, or in text with a marker."
             )
-        text = _cut(text, name, stub if flag == "solution" else "")
+        text = cut(text, name, stub if flag == "solution" else "")
     return stub if marks.get("solution") and not has_solution else text
 
 
-def _cut(text: str, name: str, stub: str) -> str:
+def cut(text: str, name: str, stub: str) -> str:
     kept = []
     opened = 0  # The line on which the region began.
     for number, line in enumerate(text.split("\n"), 1):
@@ -199,7 +211,7 @@ def _cut(text: str, name: str, stub: str) -> str:
         elif f"END {name}" in line:
             # With no region at all, nbgrader hides the whole of an answer.
             if not opened and (not stub or f"BEGIN {name}" in text):
-                raise _Flaw(
+                raise Flaw(
                     f"END {name} on line {number} has no BEGIN {name}, so students would see "
                     "the lines above it. Add one."
                 )
@@ -207,5 +219,5 @@ def _cut(text: str, name: str, stub: str) -> str:
         elif not opened:
             kept.append(line)
     if opened:
-        raise _Flaw(f"BEGIN {name} on line {opened} is never closed. Add END {name}.")
+        raise Flaw(f"BEGIN {name} on line {opened} is never closed. Add END {name}.")
     return "\n".join(kept)

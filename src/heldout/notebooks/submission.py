@@ -1,6 +1,7 @@
 """From a submission, or from the source itself, to cells and files that are ready to run."""
 
 import json
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePosixPath
@@ -11,6 +12,7 @@ from heldout.model.assignment import Assignment, Files, Json, SourceNotebook, Su
 from heldout.model.cells import Cell, Repaired
 from heldout.model.errors import NotGraded
 from heldout.notebooks.finding import find_notebook
+from heldout.notebooks.modules import with_answer_cells
 from heldout.notebooks.repair import released_cell, repair
 
 
@@ -26,6 +28,7 @@ def prepare(assignment: Assignment, notebook: SourceNotebook, submission: Submis
         return Repaired(cells, [*submission.notes, note])
     cells, repairs = repair(notebook, found.cells)
     files, replaced = _scratch_files(assignment, submission.files, found.path)
+    cells = with_answer_cells(notebook, cells, files)
     siblings = _siblings(assignment, notebook, cells, partial(_handed_in, assignment, submission))
     notes = [*submission.notes, *found.notes, *repairs, *replaced]
     return Repaired(cells, notes, found.path, overlay(files, siblings))
@@ -34,7 +37,7 @@ def prepare(assignment: Assignment, notebook: SourceNotebook, submission: Submis
 def prepare_solution(assignment: Assignment, notebook: SourceNotebook) -> Repaired:
     cells = solution_cells(notebook)
     siblings = _siblings(assignment, notebook, cells, solution_cells)
-    return Repaired(cells, files=assignment.files | siblings)
+    return Repaired(cells, files=assignment.files | assignment.solved_modules | siblings)
 
 
 def prepare_blank(assignment: Assignment, notebook: SourceNotebook) -> Repaired:
@@ -80,7 +83,7 @@ def _as_file(cells: list[Cell]) -> bytes:
     sources = (
         cell.origin.released if cell.origin and cell.origin.is_test else cell.source
         for cell in cells
-        if cell.cell_type == "code" and not cell.skip
+        if cell.runs
     )
     empty: Json = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
     code = [{**empty, "source": source} for source in sources]
@@ -93,7 +96,12 @@ def _scratch_files(assignment: Assignment, submitted: Files, path: str) -> tuple
     theirs = {name: data for name, data in submitted.items() if not name.startswith(folder)}
     beside = {name[len(folder) :]: data for name, data in submitted.items() if name not in theirs}
     theirs = overlay(theirs, beside)
-    ours = {n: data for n, data in assignment.files.items() if n not in assignment.editable_files}
+    # An LMS drops a module's folder, and a browser may number its name.
+    for module in assignment.solved_modules:
+        if (copy := _copy_of(module, theirs)) is not None:
+            theirs[module] = copy
+    own = {*assignment.editable_files, *(assignment.solved_modules.keys() & theirs.keys())}
+    ours = {name: data for name, data in assignment.files.items() if name not in own}
     notes = [
         f"Your {name} differs from the assignment's, and the assignment's was used."
         for name, data in ours.items()
@@ -104,7 +112,20 @@ def _scratch_files(assignment: Assignment, submitted: Files, path: str) -> tuple
         for name in assignment.editable_files
         if name in assignment.files and name not in theirs
     ]
+    notes += [
+        f"{name} holds answers of yours and was not handed in. Hand it in with the notebook."
+        for name in assignment.solved_modules
+        if name not in theirs
+    ]
     return overlay(theirs, ours), notes
+
+
+def _copy_of(module: str, files: Files) -> bytes | None:
+    name = re.escape(PurePosixPath(module).stem)
+    alike = [
+        path for path in files if re.fullmatch(rf"(.*/)?{name}( ?\(\d+\)|-\d+)?\.py", path, re.I)
+    ]
+    return files.get(module, files[alike[0]] if len(alike) == 1 else None)
 
 
 def overlay(under: Files, over: Files) -> Files:

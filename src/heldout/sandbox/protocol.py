@@ -48,6 +48,12 @@ class EndCalls(Struct):
     """The fork has been killed. The reply says that it is gone, and that its parent is well."""
 
 
+class Adopt(Struct):
+    """The names in these modules count as the notebook's from here on."""
+
+    modules: tuple[str, ...]
+
+
 class Define(Struct):
     source: str
 
@@ -75,7 +81,7 @@ class Access(Struct, frozen=True):
     assign: bytes | None = None
 
 
-Request = Setup | RunCell | Inspect | BeginCalls | EndCalls | Define | Borrow | Access
+Request = Setup | RunCell | Inspect | BeginCalls | EndCalls | Adopt | Define | Borrow | Access
 Scalar = bool | int | float | str
 Metadata = dict[str, Scalar | dict[str, Scalar]]
 

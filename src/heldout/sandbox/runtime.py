@@ -22,6 +22,7 @@ from heldout.sandbox.launcher import Launcher
 from heldout.sandbox.plan import GivenCell, Plan
 from heldout.sandbox.protocol import (
     Access,
+    Adopt,
     Borrow,
     CellResult,
     Define,
@@ -221,6 +222,9 @@ class Runtime:
         worker = self._go_to(place)
         try:
             self._open = _OpenSession(session, place, worker.begin_calls())
+            if paths := self._assignment.solved_modules:
+                modules = tuple(path.removesuffix(".py").replace("/", ".") for path in paths)
+                self._ask(Adopt(modules), self._limits.call_seconds)
         except Fault:
             self.close()
             raise
@@ -249,7 +253,9 @@ class Runtime:
         if names <= state.used:
             return
         state.used |= names
-        self._lines = self._lines or lines_in(self.cells)
+        self._lines = self._lines or [
+            one for one in lines_in(self.cells) if self.cells[one.cell].runs
+        ]
         lines = defined_further_down(names, state.defined, self._lines, state.place)
         if not state.borrowed.issuperset(lines):
             state.borrowed.update(lines)

@@ -55,7 +55,7 @@ def imported_modules(assignment: Assignment) -> list[str]:
     cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
     code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
     # A worker needs the classes of the arguments that graders send, but not pytest itself.
-    for path, data in assignment.graders.items():
+    for path, data in (assignment.graders | assignment.solved_modules).items():
         if path.endswith(".py"):
             code += "\n" + data.decode(errors="replace").replace("import pytest", "")
     modules = ["matplotlib.pyplot"] if _PLOTS.search(code) else []

@@ -12,7 +12,7 @@ import numpy as np
 
 from heldout.model.text import count
 from heldout.values.describe import describe
-from heldout.values.kinds import Kind, as_array, is_pandas, kind_of, plain
+from heldout.values.kinds import Kind, as_array, as_series_like, is_pandas, kind_of, plain
 from heldout.values.wording import ROOT, subject, unequal, wrong_kind, wrong_names, wrong_shape
 
 RTOL = 1e-6
@@ -40,7 +40,7 @@ class _Comparison:
     atol: float
 
     def values(self, got: Any, expected: Any, path: str) -> str | None:
-        got, expected = plain(got), plain(expected)
+        got, expected = plain(as_series_like(got, expected)), plain(expected)
         kind, wanted = kind_of(got), kind_of(expected)
         match kind, wanted:
             case Kind.MISSING, Kind.MISSING:

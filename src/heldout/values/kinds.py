@@ -109,3 +109,9 @@ def as_array(value: Any) -> Any:
         is_numeric = all(isinstance(d, np.dtype) and d.kind in "biuf" for d in value.dtypes)
         return value.to_numpy(None if is_numeric else object)
     return value.to_numpy(None if isinstance(value.dtype, np.dtype) else object)
+
+
+def as_series_like(got: Any, expected: Any) -> Any:
+    """A DataFrame with one column does for a Series."""
+    is_column = is_pandas(expected, "Series") and is_pandas(got, "DataFrame") and got.shape[1] == 1
+    return got.iloc[:, 0] if is_column else got

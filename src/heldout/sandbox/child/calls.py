@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from heldout.sandbox.child.forbidden import Watcher, is_local
+from heldout.sandbox.child.modules import define, home_of
 from heldout.sandbox.child.shell import Shell, outputs
 from heldout.sandbox.protocol import Access, Raised, Ran, Refused, Reply, Returned
 from heldout.values.wire import Unsendable, encode
@@ -22,12 +23,13 @@ class Calls:
 
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
+        self.modules: tuple[str, ...] = ()
         self._kept: list[object] = []
         self._numbers: dict[int, int] = {}
 
     def define(self, source: str) -> Reply:
         try:
-            exec(self._shell.transform_cell(source), self._shell.user_ns)
+            define(self._shell.transform_cell(source), self._shell.user_ns, self.modules)
         except BaseException as error:
             return self._raised(error)
         return Ran()
@@ -77,9 +79,9 @@ class Calls:
     def _find(self, target: str | int) -> Any:
         if isinstance(target, int):
             return self._kept[target]
-        if target not in self._shell.user_ns:
+        if target not in (names := home_of(target, self._shell.user_ns, self.modules)):
             raise NameError(f"name {target!r} is not defined", name=target)
-        return self._shell.user_ns[target]
+        return names[target]
 
     def _keep(self, value: object) -> int:
         """An object keeps its number, so that a grader can ask whether two are the same."""

@@ -28,6 +28,7 @@ from heldout.sandbox.child.shell import Shell, outputs
 from heldout.sandbox.protocol import (
     HEADER,
     Access,
+    Adopt,
     Began,
     BeginCalls,
     Borrow,
@@ -82,6 +83,9 @@ class Server:
             case EndCalls():
                 with contextlib.suppress(ChildProcessError):
                     os.waitpid(self._fork_pid, 0)
+                return Ran()
+            case Adopt():
+                self._calls.modules = request.modules
                 return Ran()
             case Borrow():
                 return self._borrow(request.sources)

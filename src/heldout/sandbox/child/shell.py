@@ -169,10 +169,14 @@ class Shell(InteractiveShell):
         if isinstance(error, SyntaxError):
             latest = next(reversed(self._cell_numbers), "")
             in_cell = error.filename in self._cell_numbers
-            if in_cell or self._cell:
+            if in_cell or (self._cell and not self._is_beside(str(error.filename))):
                 places.append((str(error.filename) if in_cell else latest, error.lineno or 1, ""))
                 text = f"{error.msg} (line {error.lineno})"
-        own = [place for place in places if place[0] in self._cell_numbers]
+            elif self._is_beside(str(error.filename)):
+                places.append((str(error.filename), error.lineno or 1, ""))
+        own = [
+            place for place in places if place[0] in self._cell_numbers or self._is_beside(place[0])
+        ]
         frames = [self._frame(*place) for place in list(dict.fromkeys(own))[-_MAX_FRAMES:]]
         # From Python 3.13, an unclosed bracket raises a private subclass of SyntaxError.
         name = next(kind.__name__ for kind in type(error).__mro__ if kind.__name__[:1] != "_")
@@ -185,8 +189,12 @@ class Shell(InteractiveShell):
 
     def _frame(self, filename: str, line: int, function: str) -> str:
         code = sendable(shorten(linecache.getline(filename, line).strip(), 300))
-        place = f"Cell In[{self._cell_numbers[filename]}], line {line}"
-        return f"{place}, in {function or '<module>'}\n    {code}"
+        number = self._cell_numbers.get(filename)
+        place = sendable(Path(filename).name) if number is None else f"Cell In[{number}]"
+        return f"{place}, line {line}, in {function or '<module>'}\n    {code}"
+
+    def _is_beside(self, filename: str) -> bool:
+        return filename.endswith(".py") and Path(filename).is_relative_to(self.folder)
 
     def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
         error = (exc_tuple or sys.exc_info())[1]

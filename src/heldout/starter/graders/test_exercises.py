@@ -3,6 +3,9 @@
 A test's docstring is its name in the report, and an assert shows only its message.
 """
 
+import csv
+from pathlib import Path
+
 import pytest
 
 from heldout.leakage import add_outliers
@@ -61,3 +64,13 @@ def test_plot(student):
 def test_choice(compare):
     """Chooses the summary that one wild reading leaves alone."""
     compare.choice("ex04_choice")
+
+
+@pytest.mark.exercise("ex07")
+def test_forecast(student, compare):
+    """Forecasts days that it has not seen."""
+    with Path(__file__).with_name("later_days.csv").open() as file:
+        days = [(float(row["today"]), float(row["tomorrow"])) for row in csv.DictReader(file)]
+    # Sorted, since in the file's order each answer would be the next question.
+    error = sum(abs(student.forecast(today) - answer) for today, answer in sorted(days)) / len(days)
+    compare.credit((2.5 - error) / (2.5 - 2.4), f"Its mean error is {error:.2f} degrees.")

@@ -1,0 +1,153 @@
+"""Answers that are written in a module beside the notebook."""
+
+import ast
+import re
+from collections.abc import Iterator
+from textwrap import dedent, indent
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from heldout.model.assignment import Files, ModuleAnswer, SourceCell, SourceNotebook
+from heldout.model.cells import Cell
+from heldout.model.errors import HeldoutError
+from heldout.notebooks.code import bound_by, bound_names, statements, words
+from heldout.notebooks.dependencies import Line, defined_further_down, read_by
+from heldout.notebooks.source import CODE_STUB, Flaw, cut
+
+MARKER = b"BEGIN SOLUTION"
+
+
+class Span(NamedTuple):
+    """A definition's lines."""
+
+    start: int
+    stop: int
+
+
+def has_answers(path: str, data: bytes) -> bool:
+    return path.endswith(".py") and MARKER in data
+
+
+def text_of(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def stub_of(place: str, solution: bytes) -> bytes:
+    text = text_of(solution)
+    try:
+        ast.parse(text)
+        stub = cut(text, "SOLUTION", CODE_STUB)
+    except SyntaxError as error:
+        raise HeldoutError(f"{place}, line {error.lineno}: {error.msg}.") from None
+    except Flaw as flaw:
+        raise HeldoutError(f"{place}: {flaw}") from None
+    # Outside a function it would stop the import, and with that every other answer.
+    return re.sub(r"(?m)^(# YOUR CODE HERE)\nraise .*", r"\1", stub).encode()
+
+
+def with_module_answers(
+    notebooks: tuple[SourceNotebook, ...], solutions: Files, stubs: Files
+) -> tuple[SourceNotebook, ...]:
+    """A definition belongs to the first test cell that names it, or names what uses it."""
+    tests = [(nb.name, cell) for nb in notebooks for cell in nb.cells if cell.is_test]
+    answers: list[tuple[str, ModuleAnswer]] = []
+    for path, data in solutions.items():
+        solution, stub = text_of(data), text_of(stubs[path])
+        texts = {name: _text(solution, name) for name in _spans(solution)}
+        marked = [name for name, text in texts.items() if text != _text(stub, name)]
+        owners = {name: _first_user(name, texts, tests) for name in marked}
+        for name in marked:
+            # A class is one answer, unless its methods are those of several exercises.
+            kind = name.partition(".")[0]
+            is_split = (
+                len({owners[one] for one in marked if one.startswith(f"{kind}.")} - {None}) > 1
+            )
+            if ("." in name) == is_split and (at := owners[name]) is not None:
+                cell = SourceCell(
+                    "code",
+                    texts[name],
+                    _text(stub, name),
+                    grade_id=f"{path}:{name}",
+                    is_solution=True,
+                )
+                answers.append(
+                    (tests[at][0], ModuleAnswer(path, name, tests[at][1].grade_id, cell))
+                )
+    return tuple(
+        replace(nb, module_answers=tuple(answer for name, answer in answers if name == nb.name))
+        for nb in notebooks
+    )
+
+
+def _first_user(
+    name: str, texts: dict[str, str], tests: list[tuple[str, SourceCell]]
+) -> int | None:
+    """A special method, such as `__init__`, goes by its class."""
+    kind, _, method = name.partition(".")
+    word = kind if not method or method.startswith("__") else method
+    leaves = {
+        one: text for one, text in texts.items() if not any(n.startswith(f"{one}.") for n in texts)
+    }
+    for at, (_, test) in enumerate(tests):
+        reached, size = words(test.source), 0
+        while size < len(reached):
+            size = len(reached)
+            reached.update(
+                *[words(text) for one, text in leaves.items() if one.split(".")[-1] in reached]
+            )
+        if word in reached:
+            return at
+    return None
+
+
+def with_answer_cells(notebook: SourceNotebook, cells: list[Cell], files: Files) -> list[Cell]:
+    """Each answer stands above its test, to be read and shown. What runs is the module itself."""
+    shown = []
+    for cell in cells:
+        for answer in notebook.module_answers:
+            if cell.origin and cell.origin.grade_id == answer.test:
+                module = text_of(files.get(answer.path, b""))
+                # Where it cannot be parsed, all of it is the answer.
+                text = _text(module, answer.name) if statements(module) is not None else module
+                shown.append(Cell("code", text, answer.cell, is_in_module=True))
+        shown.append(cell)
+    return shown
+
+
+def with_solution(module: bytes, answer: ModuleAnswer, solution: bytes) -> bytes:
+    """The student's module, with the solution in place of that answer and of nothing else."""
+    text = text_of(module)
+    spans, lines = _spans(text), text.split("\n")
+    end = Span(len(lines), len(lines))
+    start, stop = spans.get(answer.name, end)
+    margin = re.match(r"[ \t]*", lines[start])[0] if start < stop else ""  # type: ignore[index]
+    lines[start:stop] = [indent(answer.cell.source, margin)]
+    # The solution may use an import or a helper that the student has done without.
+    theirs = [Line(0, part) for part in statements(text_of(solution)) or ()]
+    lacking = read_by(answer.cell.source) - bound_names(answer.cell.source)
+    needed = defined_further_down(lacking, bound_names(text), theirs, 0)
+    top = spans.get(answer.name.partition(".")[0], end).start
+    lines[top:top] = [line.statement.text for line in needed]
+    return "\n".join(lines).encode()
+
+
+def _text(module: str, name: str) -> str:
+    start, stop = _spans(module).get(name, (0, 0))
+    return dedent("\n".join(module.split("\n")[start:stop]))
+
+
+def _spans(module: str) -> dict[str, Span]:
+    """For each top-level name, and each method as `Class.method`, its last definition."""
+    return dict(_definitions(ast.parse(module).body, "")) if statements(module) else {}
+
+
+def _definitions(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, Span]]:
+    for node in body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign):
+            start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]) - 1
+            yield from (
+                (prefix + name, Span(start, node.end_lineno or 0)) for name in bound_by(node)
+            )
+        if isinstance(node, ast.ClassDef) and not prefix:
+            yield from _definitions(node.body, f"{node.name}.")

@@ -1,0 +1,146 @@
+"""The manual's recipes, as one homework in text: released, checked and graded."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_moons
+from support.building import heldout, make_course
+from support.courses import contents
+
+from heldout.cli import main
+from heldout.course.assignment import load_assignment
+from heldout.course.demo_class import fill_in
+from heldout.course.settings import load_course
+from heldout.grading.grader import Grader
+from heldout.model.assignment import Submission
+from heldout.sandbox.protocol import Access
+from heldout.sandbox.supervisor import Worker
+
+PAGE = Path(__file__).parents[2] / "docs/recipes.md"
+MISTAKE = '''
+@mistake(of="rmse")
+def no_root(y_true, y_pred):
+    """The root is missing."""
+    return np.mean(errors(y_true, y_pred) ** 2)
+'''
+MODULE = """
+import numpy
+
+def errors(y_true, y_pred):
+    return {}
+
+def rmse(y_true, y_pred):
+    return {}
+"""
+ERRORS, RMSE = "y_pred - y_true", "numpy.mean(errors(y_true, y_pred) ** 2) ** 0.5"
+FULL = {"ex1": 3, "ex2": 2, "ex3": 3, "ex4": 4, "ex5": 1, "ex6": 2}
+X_HIDDEN, Y_HIDDEN = make_moons(200, noise=0.25, random_state=5)
+X_HIDDEN[:, 1] *= 100
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = make_course(tmp_path_factory.mktemp("course"), "hw", {}, {"mistakes.py": MISTAKE})
+    for path, code in re.findall(r"^```python\n# (\S+)\n(.*?)^```", PAGE.read_text(), re.M | re.S):
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        with (root / path).open("a") as file:
+            file.write(code + "\n")
+    np.savetxt(root / "graders/hw/hidden.csv", np.c_[X_HIDDEN, Y_HIDDEN], delimiter=",")
+    done = heldout(root, "release", "hw")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return root
+
+
+@pytest.fixture(scope="module")
+def grader(root, launcher):
+    with Grader(load_assignment(load_course(root), "hw", compile=False), launcher) as made:
+        yield made
+
+
+def work(grader, errors=ERRORS, rmse=RMSE, module="metrics.py", **answers):
+    notebook = json.dumps(fill_in(grader.assignment.notebooks[0], answers)).encode()
+    return {"hw.ipynb": notebook, module: MODULE.format(errors, rmse).encode()}
+
+
+def marked(grader, files):
+    (result,) = grader.grade(Submission("student-01", files)).notebooks
+    assert result.not_graded is None
+    return result, {exercise.grade_id: exercise for exercise in result.exercises}
+
+
+def lost(exercises):
+    return {name: one.score for name, one in exercises.items() if one.score != FULL[name]}
+
+
+def test_the_release_has_a_notebook_and_stubs_and_no_solution(root):
+    released = contents(root / "release/hw")
+    assert released.keys() == {"hw.ipynb", "metrics.py", "heldout-check.json"}
+    assert released["metrics.py"].count(b"    raise NotImplementedError()") == 2
+    for secret in (b"y_pred - y_true", b"np.sqrt", b"drop_duplicates", b"SOLUTION"):
+        assert not any(secret in data for data in released.values())
+
+
+@pytest.mark.parametrize("module", ["metrics.py", "Metrics (1).py", "code/metrics-2.py"])
+def test_right_work_earns_everything_and_the_labels_stay_hidden(grader, module, monkeypatch):
+    sent, ask = [], Worker.ask
+    monkeypatch.setattr(Worker, "ask", lambda *given: sent.append(given[1]) or ask(*given))
+    result, exercises = marked(grader, work(grader, module=module))
+
+    assert (lost(exercises), result.repairs) == ({}, ())
+    assert RMSE in exercises["ex6"].answer and RMSE not in exercises["ex5"].answer
+    arguments = b"".join(one.arguments or b"" for one in sent if isinstance(one, Access))
+    assert X_HIDDEN[0].tobytes() in arguments
+    assert np.append(X_HIDDEN[0], Y_HIDDEN[0]).tobytes() not in arguments
+    assert Y_HIDDEN.astype(float).tobytes() not in arguments
+
+
+def test_a_slip_in_a_module_is_charged_once_and_hinted_at(grader):
+    _, exercises = marked(grader, work(grader, errors="y_pred + y_true"))
+    assert lost(exercises) == {"ex5": 0}
+    assert exercises["ex6"].builds_on == ("Errors",)
+    assert "the line `return y_pred + y_true`" in exercises["ex5"].hints[0].text
+
+    result, exercises = marked(grader, work(grader, "1 / 0", RMSE.removesuffix(" ** 0.5")))
+    assert [hint.text for hint in exercises["ex6"].hints] == ["The root is missing."]
+    assert "metrics.py, line 5, in errors\n    return 1 / 0" in exercises["ex5"].checks[0].traceback
+    assert "y_pred - y_true" not in str(result)
+
+
+def test_a_module_that_is_missing_or_broken_says_so(grader):
+    files = work(grader)
+    result, exercises = marked(grader, {"hw.ipynb": files["hw.ipynb"]})
+    assert [exercises[name].outcome for name in lost(exercises)] == ["not attempted"] * 2
+    assert "metrics.py holds answers of yours and was not handed in" in result.repairs[0]
+
+    _, exercises = marked(grader, work(grader, rmse="("))
+    assert lost(exercises) == {"ex5": 0, "ex6": 0}
+    assert "SyntaxError" in exercises["ex5"].checks[0].message
+
+
+def test_an_accuracy_between_the_baseline_and_the_target_earns_its_share(grader):
+    from sklearn.neighbors import KNeighborsClassifier
+
+    X, y = make_moons(300, noise=0.25, random_state=0)
+    accuracy = KNeighborsClassifier(1).fit(X * [1, 100], y).score(X_HIDDEN, Y_HIDDEN)
+    unscaled = "model = KNeighborsClassifier(1).fit(X_train, y_train)"
+    _, exercises = marked(grader, work(grader, model=unscaled))
+
+    assert 0.75 < accuracy < 0.9
+    assert lost(exercises) == {"ex4": pytest.approx(4 * (accuracy - 0.75) / 0.15, abs=0.04)}
+    assert exercises["ex4"].checks[0].message == f"Its accuracy is {accuracy:.1%}."
+    assert exercises["ex4"].hints == ()
+
+
+def test_check_reads_the_students_module(root, grader, tmp_path, capsys):
+    folder = shutil.copytree(root / "release/hw", tmp_path / "hw")
+    for name, data in work(grader, rmse="errors(y_true, y_true).sum() / 0 + undefined").items():
+        (folder / name).write_bytes(data)
+    assert main(["check", str(folder / "hw.ipynb")]) == 1
+
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "5 of 6 visible checks passed" in printed
+    assert "metrics.py, line 8: return errors(y_true, y_true)" in printed
