@@ -97,11 +97,8 @@ def test_a_hint_must_fit_every_input_and_the_first_failure_is_the_one_shown(laun
             graded(grader, sheet.handed_in(ex1=f"def pick(values): return {body}")).exercises[0]
             for body in ("sorted(values)[-1]", "values[-1]", "values[2]")
         )
-    assert [[hint.mistake for hint in one.hints] for one in (same, other, crashing)] == [
-        ["top"],
-        [],
-        [],
-    ]
+    found = [[hint.mistake for hint in one.hints] for one in (same, other, crashing)]
+    assert found == [["top"], ["one_line"], ["one_line"]]
     for check in (one.checks[0] for one in (same, other, crashing)):
         assert (check.outcome, check.call, check.result) == ("failed", "pick([1, 2, 3])", "3")
 

@@ -90,7 +90,7 @@ def _moved(node: ast.AST) -> Iterator[ast.AST]:
     """A statement crosses the edge of a loop or of an `if`. The edit has that statement's line."""
     body = getattr(node, "body", None)
     for at, block in enumerate(body) if isinstance(body, list) else ():
-        if isinstance(block, ast.For | ast.If) and isinstance(body, list):
+        if isinstance(block, ast.For | ast.While | ast.If) and isinstance(body, list):
             above, inner, below = body[:at], block.body, body[at + 1 :]
             if len(inner) > 1:
                 first, last = inner[0], inner[-1]
