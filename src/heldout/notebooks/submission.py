@@ -98,8 +98,8 @@ def _scratch_files(assignment: Assignment, submitted: Files, path: str) -> tuple
     theirs = overlay(theirs, beside)
     # An LMS drops a module's folder, and a browser may number its name.
     for module in assignment.solved_modules:
-        if (copy := _copy_of(module, theirs)) is not None:
-            theirs[module] = copy
+        if copy := copy_of(module, theirs):
+            theirs[module] = theirs[copy]
     own = {*assignment.editable_files, *(assignment.solved_modules.keys() & theirs.keys())}
     ours = {name: data for name, data in assignment.files.items() if name not in own}
     notes = [
@@ -120,12 +120,13 @@ def _scratch_files(assignment: Assignment, submitted: Files, path: str) -> tuple
     return overlay(theirs, ours), notes
 
 
-def _copy_of(module: str, files: Files) -> bytes | None:
+def copy_of(module: str, files: Files) -> str | None:
+    """The path of the student's copy."""
     name = re.escape(PurePosixPath(module).stem)
     alike = [
         path for path in files if re.fullmatch(rf"(.*/)?{name}( ?\(\d+\)|-\d+)?\.py", path, re.I)
     ]
-    return files.get(module, files[alike[0]] if len(alike) == 1 else None)
+    return module if module in files else alike[0] if len(alike) == 1 else None
 
 
 def overlay(under: Files, over: Files) -> Files:
