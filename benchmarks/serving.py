@@ -27,7 +27,7 @@ import psutil
 from benchmarks.measuring import _memory, measure
 from heldout import client
 from heldout.course import demo_class
-from heldout.course.assignment import grader_files, load_assignment, source_notebooks
+from heldout.course.assignment import grader_files, load_assignment
 from heldout.course.release import release_files
 from heldout.course.settings import Course, load_course
 from heldout.grading.variants import read_variants
@@ -48,7 +48,7 @@ SMALL_GRADERS = """
 
 def run(workdir: Path) -> None:
     source = load_course(REPOSITORY)
-    (path,) = source_notebooks(source, LESSON)
+    (path,) = source.source_notebooks(LESSON)
     lesson = load_course(make_course(workdir / "lesson", LESSON, {LESSON: path.read_bytes()}))
     lesson.write(lesson.graders, grader_files(source, LESSON))
     with Server(lesson, LESSON) as server:

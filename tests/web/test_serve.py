@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import pytest
 import requests
-from support.building import answer, code, markdown, notebook
+from support.building import answer, code, locked, make_course, markdown, notebook, test_cell
 from support.homework import assignment_of, source_of
 from support.reviewing import decision
 from support.serving import (
@@ -36,8 +36,11 @@ from support.serving import (
 )
 
 from heldout import client
+from heldout.course.assignment import load_assignment
 from heldout.course.handins import restore_hand_ins
-from heldout.course.settings import load_course
+from heldout.course.publish import released_assignment
+from heldout.course.release import release_files
+from heldout.course.settings import RELEASE_HOOK, load_course
 from heldout.course.status import read_status
 from heldout.course.uploads import read_upload
 
@@ -290,6 +293,29 @@ def test_each_of_two_notebooks_can_be_handed_in_by_itself():
 
     assert (before.missing, after.missing) == (("second.ipynb",), ())
     assert after.files == {"first.ipynb": first, "second.ipynb": second}
+
+
+def test_a_module_is_handed_in_and_each_of_its_answers_changes_by_itself(tmp_path):
+    module = "def one():\n    {}\n\ndef two():\n    {}\n".format
+    solution = "### BEGIN SOLUTION\n    return 1\n    ### END SOLUTION"
+    tests = (test_cell(name, f"assert lib.sums.{name}()", 1) for name in ("one", "two"))
+    source = notebook(locked("setup", "import lib.sums"), *tests)
+    files = {"lib/sums.py": module(solution, solution)}
+    make_course(tmp_path, "hw", {"hw": source}, files=files, config=RELEASE_HOOK)
+    course = load_course(tmp_path)
+    course.write(course.release / "hw", release_files(course, load_assignment(course, "hw")))
+    released, sent = released_assignment(course, "hw"), {"hw.ipynb": json.dumps(source).encode()}
+
+    assert read_upload(released, sent, {}).missing == ("lib/sums.py",)
+    before = read_upload(released, sent | {"lib/sums.py": module("1", "2").encode()}, {})
+    after = read_upload(released, sent | {"sums (1).py": module("1", "3").encode()}, before.files)
+
+    assert after.files["lib/sums.py"] == module("1", "3").encode()
+    pairs = zip(before.answers, after.answers, strict=True)
+    assert [(old.key == new.key, new.finding) for old, new in pairs] == [
+        (True, None),
+        (False, None),
+    ]
 
 
 def test_a_cell_that_only_hands_in_is_no_written_answer(student):

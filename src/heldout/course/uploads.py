@@ -16,11 +16,12 @@ from heldout.model.practice import Finding
 from heldout.model.results import Exercise, Outcome
 from heldout.model.text import printable, shorten
 from heldout.model.trees import digest, is_litter
-from heldout.notebooks.code import bound_names
+from heldout.notebooks.code import bound_names, words
 from heldout.notebooks.dependencies import Line, inputs_of, lines_in, read_by, set_by
 from heldout.notebooks.finding import find_notebook
+from heldout.notebooks.modules import text_of
 from heldout.notebooks.scoring import answers_by_test, score_cells
-from heldout.notebooks.submission import overlay, prepare
+from heldout.notebooks.submission import copy_of, overlay, prepare
 
 MAX_FILES = 200
 # What any answer may depend on, though no name shows it.
@@ -39,11 +40,11 @@ class SentAnswer(Struct, frozen=True):
 
 
 class Upload(Struct, frozen=True):
-    # With each notebook under the assignment's name for it.
+    # With each notebook and module under the assignment's name for it.
     files: Files
     # Those of `files` that are from the last hand-in.
     carried: tuple[str, ...]
-    # The assignment's notebooks that are in neither.
+    # The notebooks and files that are the student's to write, and are in neither.
     missing: tuple[str, ...]
     # In the notebooks that were sent.
     answers: tuple[SentAnswer, ...]
@@ -55,26 +56,30 @@ def read_upload(assignment: Assignment, sent: Files, previous: Files) -> Upload:
     files = _tidied(sent)
     found = {nb.name: find_notebook(assignment, nb, files) for nb in assignment.notebooks}
     paths = {f"{name}.ipynb": one.path for name, one in found.items() if one}
+    modules = list(assignment.solved_modules)
+    paths |= {module: path for module in modules if (path := copy_of(module, files))}
     others = {path: data for path, data in files.items() if path not in paths.values()}
     files = overlay(others, {name: files[path] for name, path in paths.items()})
     text = "\n".join(cell["source"] for one in found.values() if one for cell in one.cells)
     # To hand in one notebook of two, or to forget a helper, must not take back the rest.
-    parts = {*(f"{name}.ipynb" for name in found), *assignment.editable_files}
+    parts = [*(f"{name}.ipynb" for name in found), *modules, *assignment.editable_files]
     needed = {path: previous[path] for path in previous if path in parts or _is_used(path, text)}
     whole = Submission("", overlay(needed, files))
 
     answers: list[SentAnswer] = []
     repairs: list[str] = []
-    context = digest({p: d for p, d in sorted(whole.files.items()) if not p.endswith(".ipynb")})
+    in_modules = lines_in([Cell("code", text_of(whole.files.get(one, b""))) for one in modules])
+    rest = sorted(path for path in whole.files.keys() - modules if not path.endswith(".ipynb"))
+    context = digest({path: whole.files[path] for path in rest})
     for notebook in assignment.notebooks:
         repaired = prepare(assignment, notebook, whole)
-        own = list(_answers(notebook, repaired.cells, context))
+        own = list(_answers(notebook, repaired.cells, in_modules, context))
         context = digest([answer.key for answer in own], context)
         if found[notebook.name]:
             answers += own
             repairs += repaired.repairs
     carried = tuple(sorted(whole.files.keys() - files.keys()))
-    missing = tuple(f"{name}.ipynb" for name in found if f"{name}.ipynb" not in whole.files)
+    missing = tuple(path for path in parts if path not in whole.files)
     return Upload(whole.files, carried, missing, tuple(answers), tuple(dict.fromkeys(repairs)))
 
 
@@ -101,7 +106,9 @@ def _is_used(path: str, text: str) -> bool:
     return path not in RECEIPTS and file.suffix != ".ipynb" and name in text
 
 
-def _answers(notebook: SourceNotebook, cells: list[Cell], context: str) -> Iterator[SentAnswer]:
+def _answers(
+    notebook: SourceNotebook, cells: list[Cell], modules: list[Line], context: str
+) -> Iterator[SentAnswer]:
     tested, lines = answers_by_test(notebook), lines_in(cells)
     for exercise in score_cells(notebook, cells):
         own = tested.get(exercise.grade_id, [])
@@ -112,6 +119,10 @@ def _answers(notebook: SourceNotebook, cells: list[Cell], context: str) -> Itera
             finding = Finding.WRITTEN if exercise.manual else Finding.CHOICE
         pictures = [cells[position].attachments for position in exercise.answer_cells]
         used = [] if exercise.manual else _code_behind(exercise, cells, lines)
+        # A module's names are also reached as attributes.
+        named = words(" ".join([exercise.answer, *used, *(cell.grade_id for cell in own)]))
+        inputs = inputs_of(named, modules)
+        used += [part.text for _, part in modules if part.binds & inputs or not part.is_definition]
         yield SentAnswer(
             Question(notebook.name, exercise.grade_id),
             exercise.title,

@@ -118,11 +118,12 @@ def download(visit: StudentVisit) -> Response:
     folder, released = course.folder(course.release, name), released_assignment(course, name)
 
     def pack() -> bytes:
+        editable = [*released.editable_files, *released.solved_modules]
         about = {
             "course": visit.portal.course_key,
             "assignment": name,
-            "editable": released.editable_files,
-            "given": [path for path in released.files if path not in released.editable_files],
+            "editable": editable,
+            "given": [path for path in released.files if path not in editable],
         }
         files = read_tree(folder) | {
             "heldout_client.py": Path(client.__file__).read_bytes(),
