@@ -97,9 +97,12 @@ def _tokens_in(output: Path, book: Gradebook) -> dict[Visitor, str]:
     if not output.exists():
         return {}
     text = output.read_bytes().decode("utf-8-sig", errors="replace")
-    tokens, titles = _TOKEN.findall(text), re.findall(r"\w+", text.strip().partition("\n")[0])
-    if titles and titles != COLUMNS:
-        raise UsageError(f"{output} is not a file of links, and is as it was. Name another.")
+    tokens, lines = _TOKEN.findall(text), text.strip().lower().splitlines()
+    if lines and set(re.findall(r"\w+", lines[0])) != set(COLUMNS):
+        raise UsageError(
+            f"{output} does not start with the columns {', '.join(COLUMNS)}, so it holds something "
+            "that would be lost. It is as it was. Name another file."
+        )
     return {visitor: token for token in tokens if (visitor := visitor_with(book, token))}
 
 
