@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import unquote
 
 import msgspec
@@ -28,6 +28,7 @@ from heldout.model.assignment import Files, Limits
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.trees import Memory, any_of, replacing
 from heldout.notebooks.text_source import SUFFIXES, has_roles
+from heldout.model.practice import CHECKS_PER_DAY
 
 if TYPE_CHECKING:
     from heldout.gradebook.database import Gradebook
@@ -45,10 +46,11 @@ RELEASE_HOOK = """\
 # `nbgrader generate_assignment` would hand out the solutions in a module or a text notebook.
 c.GenerateAssignment.exporter_class = "heldout.hooks.generate.ReleaseWithHeldout"
 """
+_COUNT = Annotated[int, msgspec.Meta(ge=0)]
 _SQLITE = "sqlite:///"
 # Where a cell's time limit is set. The last wins.
 _EXECUTORS = ("NotebookClient", "ExecutePreprocessor", "Execute")
-_OTHER_SETTINGS = ("readable", "safe_to_release", "follow_through")
+_OTHER_SETTINGS = ("readable", "safe_to_release", "follow_through", "checks_per_day")
 _INCLUDED = {
     "IncludeHeaderFooter.header": "",
     "IncludeHeaderFooter.footer": "",
@@ -84,6 +86,7 @@ class Course:
     readable: list[str]
     safe_to_release: list[str]
     follow_through: bool
+    checks_per_day: int
     limits: Limits
     timeout_func: Callable[[Any], float | None] | None
     exchange_zone: str
@@ -144,8 +147,8 @@ class Course:
     def replacing(self, folder: Path, files: Files) -> AbstractContextManager[None]:
         return replacing(folder, files, for_group=self.is_group_shared)
 
-    def write(self, folder: Path, files: Files) -> None:
-        with self.replacing(folder, files):
+    def write(self, folder: Path, files: Files, *, durable: bool = False) -> None:
+        with replacing(folder, files, for_group=self.is_group_shared, durable=durable):
             pass
 
     def state_file(self, name: str) -> Path:
@@ -259,6 +262,7 @@ def load_course(root: Path | None = None) -> Course:
         readable=setting(config, "Heldout.readable", list[str], []),
         safe_to_release=setting(config, "Heldout.safe_to_release", list[str], []),
         follow_through=setting(config, "Heldout.follow_through", bool, True),
+        checks_per_day=setting(config, "Heldout.checks_per_day", _COUNT, CHECKS_PER_DAY),
         limits=read_limits(config, [_executor_setting(config, "timeout", float | None, 30)]),
         timeout_func=None if "cell_seconds" in config.get("Heldout", {}) else timeout_func,
         exchange_zone=setting(config, "Exchange.timezone", str, ""),
