@@ -69,7 +69,7 @@ def work(grader, errors=ERRORS, rmse=RMSE, module="metrics.py", **answers):
 def marked(grader, files):
     (result,) = grader.grade(Submission("student-01", files)).notebooks
     assert result.not_graded is None
-    return result, {exercise.grade_id: exercise for exercise in result.exercises}
+    return result, {one.grade_id: one for one in result.exercises if not one.manual}
 
 
 def lost(exercises):
@@ -90,7 +90,8 @@ def test_right_work_earns_everything_and_the_labels_stay_hidden(grader, module, 
     monkeypatch.setattr(Worker, "ask", lambda *given: sent.append(given[1]) or ask(*given))
     result, exercises = marked(grader, work(grader, module=module))
 
-    assert (lost(exercises), result.repairs) == ({}, ())
+    assert lost(exercises) == {}
+    assert result.repairs == (f"{module} was taken for metrics.py.",) * (module != "metrics.py")
     assert RMSE in exercises["ex6"].answer and RMSE not in exercises["ex5"].answer
     arguments = b"".join(one.arguments or b"" for one in sent if isinstance(one, Access))
     assert X_HIDDEN[0].tobytes() in arguments
@@ -110,11 +111,27 @@ def test_a_slip_in_a_module_is_charged_once_and_hinted_at(grader):
     assert "y_pred - y_true" not in str(result)
 
 
+def test_a_try_out_line_that_fails_costs_no_answer(grader):
+    files = work(grader)
+    files["metrics.py"] = b"print(errors(1))\n" + files["metrics.py"] + b"rmse(None, None)\n"
+    result, exercises = marked(grader, files)
+    assert lost(exercises) == {}
+    assert "metrics.py, line 1 was passed over: it stops with NameError" in str(result.notebook)
+
+
+def test_a_mistake_in_one_method_gets_its_hint(grader):
+    own = (
+        "class Centre:\n    def fit(s, X): return s\n    def transform(s, X): return X - X.mean(0)"
+    )
+    _, exercises = marked(grader, work(grader, Centre=own))
+    assert [hint.mistake for hint in exercises["ex2"].hints] == ["uses_the_new_means"]
+
+
 def test_a_module_that_is_missing_or_broken_says_so(grader):
     files = work(grader)
     result, exercises = marked(grader, {"hw.ipynb": files["hw.ipynb"]})
     assert [exercises[name].outcome for name in lost(exercises)] == ["not attempted"] * 2
-    assert "metrics.py holds answers of yours and was not handed in" in result.repairs[0]
+    assert "metrics.py holds answers of yours, but is not with the notebook" in result.repairs[0]
 
     _, exercises = marked(grader, work(grader, rmse="("))
     assert lost(exercises) == {"ex5": 0, "ex6": 0}

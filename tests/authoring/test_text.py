@@ -133,8 +133,9 @@ def test_a_classs_methods_can_be_separate_exercises(tmp_path, launcher):
         "ex1": "assert student.Line().slope() == 2",
         "ex2": "assert student.Line().at(4) == 8",
     }
+    mistake = '@mistake(of="Line.slope")\ndef steep(self):\n    "Too steep."\n    return 30'
     assignment = assignment_of(
-        tmp_path, sheet, checks, files={"line.py": solution}, config=RELEASE_HOOK
+        tmp_path, sheet, checks, mistake, files={"line.py": solution}, config=RELEASE_HOOK
     )
     own = CLASS.format("return 30", "return x * self.slope()").replace("    ", "  ")
     with Grader(assignment, launcher) as grader:
@@ -142,6 +143,7 @@ def test_a_classs_methods_can_be_separate_exercises(tmp_path, launcher):
             grader, {"hw.ipynb": sheet.handed_in(), "line.py": own.encode()}
         ).exercises
     assert (first.score, second.score, second.builds_on) == (0, 1, ("ex1",))
+    assert [hint.text for hint in first.hints] == ["Too steep."]
 
 
 def test_one_exercise_is_proved_without_the_cells_below_it(tmp_path, launcher):

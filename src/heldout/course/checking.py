@@ -1,5 +1,6 @@
 """A student's check: what has to run, what it costs, and what is left."""
 
+import json
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -9,8 +10,9 @@ from datetime import datetime
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from heldout.course.assignment import load_assignment, source_key, source_notebooks
+from heldout.course.assignment import load_assignment, source_key
 from heldout.course.attempts import latest_attempt
+from heldout.course.demo_class import fill_in
 from heldout.course.handins import latest_files
 from heldout.course.publish import Offer
 from heldout.course.settings import Course
@@ -56,7 +58,9 @@ class Checker:
         def check_solution() -> None:
             try:
                 assignment = self._load(course, name)
-                files = {path.name: path.read_bytes() for path in source_notebooks(course, name)}
+                solved = {f"{nb.name}.ipynb": fill_in(nb) for nb in assignment.notebooks}
+                files = {path: json.dumps(one).encode() for path, one in solved.items()}
+                files |= assignment.solved_modules
                 tests = (c.grade_id for nb in assignment.notebooks for c in nb.cells if c.is_test)
                 list(self._pool.grade(assignment, [Submission("", files, only=tuple(tests))]))
             except Exception as error:

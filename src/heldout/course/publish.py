@@ -87,7 +87,10 @@ def released_assignment(course: Course, name: str) -> Assignment:
             raise HeldoutError(f"{path} is missing or damaged. {way}") from None
         editable = tuple(course.editable.get(name, ()))
         files = dict.fromkeys(handout.files, b"")
-        return Assignment(f"release/{name}", handout.notebooks, files, editable)
+        modules = dict.fromkeys(handout.modules, b"")
+        return Assignment(
+            f"release/{name}", handout.notebooks, files, editable, solved_modules=modules
+        )
 
     return course.memory.recall(path, signature(path), read)
 

@@ -26,9 +26,9 @@ from traitlets.config.loader import (
 from heldout.course import deadlines
 from heldout.model.assignment import Files, Limits
 from heldout.model.errors import HeldoutError, UsageError
+from heldout.model.practice import CHECKS_PER_DAY
 from heldout.model.trees import Memory, any_of, replacing
 from heldout.notebooks.text_source import SUFFIXES, has_roles
-from heldout.model.practice import CHECKS_PER_DAY
 
 if TYPE_CHECKING:
     from heldout.gradebook.database import Gradebook

@@ -59,7 +59,7 @@ def read_upload(assignment: Assignment, sent: Files, previous: Files) -> Upload:
     files = overlay(others, {name: files[path] for name, path in paths.items()})
     text = "\n".join(cell["source"] for one in found.values() if one for cell in one.cells)
     # To hand in one notebook of two, or to forget a helper, must not take back the rest.
-    parts = {*(f"{name}.ipynb" for name in found), *assignment.editable_files}
+    parts = {*(f"{name}.ipynb" for name in found), *assignment.students_files}
     needed = {path: previous[path] for path in previous if path in parts or _is_used(path, text)}
     whole = Submission("", overlay(needed, files))
 

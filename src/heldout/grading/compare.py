@@ -102,7 +102,7 @@ class Compare:
         after = link.conversation.call(link, args, {}, echo=True)
         for position, (now, before) in enumerate(zip(after, args, strict=True), 1):
             if not isinstance(now, Handle) and (problem := difference(now, before)):
-                change = _about("Afterwards it", problem)
+                change = re.sub(f"^(The result|{ROOT})", "Afterwards, it", problem)
                 raise Verdict(Outcome.FAILED, f"`{name}` changed its argument {position}. {change}")
         self._also_right(lambda: self(name, *args))
 

@@ -59,6 +59,11 @@ class FailedAnswer(NamedTuple):
         return {name for cell in self.cells for name in asked_names(cell)}
 
     @property
+    def is_method(self) -> bool:
+        """To use its class is then not yet to use it."""
+        return any("." in cell.grade_id.partition(":")[2] for cell in self.cells)
+
+    @property
     def gives(self) -> set[str]:
         parts = (part for _, part in lines_in(self.work) if not part.is_import)
         return self.asked.union(self.graded, *map(set_by, parts))
@@ -152,7 +157,7 @@ class FollowThrough:
         lines, takes = lines_in(self._first_try.runtime(own.notebook).cells), own.takes
         nearby = [one for one in earlier if one.notebook is own.notebook]
         inputs = inputs_of(takes, lines)
-        causes = [one for one in nearby if one.gives & inputs]
+        causes = [one for one in nearby if (one.asked if one.is_method else one.gives) & inputs]
         others = [one for one in nearby if affected_by(one.gives, lines) & takes]
         # No name shows what passes through a file.
         return causes, causes + others or [

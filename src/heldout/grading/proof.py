@@ -260,7 +260,10 @@ def _prove_variants(
         variants = [variant for variant in graders.variants if variant.of == name]
         if not places:
             for variant in variants:
-                yield Finding(False, f"{variant.place} replaces {name}, which no grader uses.")
+                way = 'For a method, write of="Class.method".'
+                yield Finding(
+                    False, f"{variant.place} replaces {name}, which no grader uses. {way}"
+                )
             continue
         later = _at_risk_from(grader, name, users)
         slot = "variants", name
@@ -331,7 +334,6 @@ def _prove_mistake(
     graders: ExerciseGrader, variant: Variant, exercises: Places, runs: list[list[Run]]
 ) -> Finding:
     failed = [run for own in runs for run in own if not run.passed]
-    label = f"{exercises[0][1]} {variant.of}: {variant.name}"
     if not failed:
         advice = "Add an input on which it goes wrong."
         return Finding(False, f"Too lax: the mistake {variant.place} earns full marks. {advice}")
@@ -353,6 +355,8 @@ def _prove_mistake(
         )
     names = list(dict.fromkeys(run.item.name.partition("[")[0] for run in failed))
     more = f" and {count(len(names) - 3, 'other')}" if len(names) > 3 else ""
+    first = next(place for place, own in zip(exercises, runs, strict=True) if failed[0] in own)
+    label = f"{first[1]} {variant.of}: {variant.name}"
     return Finding(True, f"{label} is caught by {', '.join(names[:3])}{more}.")
 
 

@@ -13,6 +13,8 @@ from heldout.model.errors import HeldoutError
 from heldout.notebooks.modules import text_of
 
 _Definition = ast.FunctionDef | ast.ClassDef
+_TARGET = re.compile(r"[^\W\d]\w*(\.\w+)?")
+_WAYS = 'of="name", or of="Class.method"'
 
 
 class Variant(Struct, frozen=True):
@@ -57,16 +59,20 @@ def _read_file(path: str, data: bytes, solution: str) -> Iterator[Variant]:
             "mistake" in ast.unparse(label.func),
         )
         match label.keywords:
-            case [ast.keyword(arg="of", value=ast.Constant(value=str(of)))] if of.isidentifier():
-                pass
+            case [ast.keyword(arg="of", value=ast.Constant(value=str(of)))] if _TARGET.fullmatch(
+                of
+            ):
+                of, _, method = of.partition(".")
             case _:
-                raise HeldoutError(f'{place} must name the answer that it replaces: of="name".')
+                raise HeldoutError(f"{place} must name what it replaces: {_WAYS}.")
         if is_mistake and not hint:
             raise HeldoutError(f"{place} needs a docstring, which is the student's hint.")
         node.decorator_list.remove(label)
         node.body = node.body[1 if hint else 0 :] or [ast.Pass()]
-        definition = _standing_in(node, of, solution)
+        definition = node if method else _standing_in(node, of, solution)
         code = "\n".join(map(ast.unparse, [*_needed(definition, helpers), definition]))
+        # The last line says whose module it runs in.
+        code += f"\n{of}.{method} = {name}\n{of} = {of}" if method else ""
         yield Variant(name, of, is_mistake, hint if is_mistake else "", code, place)
 
 

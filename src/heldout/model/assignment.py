@@ -115,6 +115,11 @@ class Assignment(Struct, frozen=True):
     # The modules that students edit, with their solutions. `files` has them as stubs.
     solved_modules: Files = {}
 
+    @property
+    def students_files(self) -> list[str]:
+        """Those of `files` that are theirs to write and hand in."""
+        return [*self.editable_files, *self.solved_modules]
+
 
 class Submission(Struct, frozen=True):
     student: str

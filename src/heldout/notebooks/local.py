@@ -42,6 +42,8 @@ class Handout(msgspec.Struct, frozen=True, omit_defaults=True):
     limits: Limits
     # For each function, what it must not call.
     forbidden: dict[str, list[str]] = {}
+    # Those of the files that hold answers.
+    modules: tuple[str, ...] = ()
 
 
 def handout_files(assignment: Assignment, forbidden: dict[str, list[str]]) -> Files:
@@ -55,7 +57,8 @@ def handout_files(assignment: Assignment, forbidden: dict[str, list[str]]) -> Fi
         )
         for notebook in assignment.notebooks
     )
-    handout = Handout(notebooks, tuple(sorted(assignment.files)), assignment.limits, forbidden)
+    files, modules = tuple(sorted(assignment.files)), tuple(sorted(assignment.solved_modules))
+    handout = Handout(notebooks, files, assignment.limits, forbidden, modules)
     return {HANDOUT: msgspec.json.encode(handout, order="sorted") + b"\n"}
 
 
@@ -73,11 +76,18 @@ def read_local(path: Path) -> tuple[Assignment, Submission, Handout]:
     if not (handout and notebook):
         notebook = _own_source(path, parsed, notes)
         handout = Handout((notebook,), (), Limits())
-    files = _folder_files(path, handout.files, notes)
+    given = tuple(name for name in handout.files if name not in handout.modules)
+    files = _folder_files(path, given, notes)
     assignment = Assignment(
-        notebook.name, (notebook,), files, limits=handout.limits, sandbox=Sandbox(confined=False)
+        notebook.name,
+        (notebook,),
+        files,
+        limits=handout.limits,
+        sandbox=Sandbox(confined=False),
+        solved_modules=dict.fromkeys(handout.modules, b""),
     )
-    return assignment, Submission("you", {path.name: data}, tuple(notes)), handout
+    own = {name: files[name] for name in handout.modules if name in files}
+    return assignment, Submission("you", {path.name: data, **own}, tuple(notes)), handout
 
 
 def _read_handout(path: Path) -> Handout | None:

@@ -97,9 +97,8 @@ def _scratch_files(assignment: Assignment, submitted: Files, path: str) -> tuple
     beside = {name[len(folder) :]: data for name, data in submitted.items() if name not in theirs}
     theirs = overlay(theirs, beside)
     # An LMS drops a module's folder, and a browser may number its name.
-    for module in assignment.solved_modules:
-        if (copy := _copy_of(module, theirs)) is not None:
-            theirs[module] = copy
+    copies = {module: _copy_of(module, theirs) for module in assignment.solved_modules}
+    theirs |= {module: theirs[copy] for module, copy in copies.items() if copy}
     own = {*assignment.editable_files, *(assignment.solved_modules.keys() & theirs.keys())}
     ours = {name: data for name, data in assignment.files.items() if name not in own}
     notes = [
@@ -113,19 +112,22 @@ def _scratch_files(assignment: Assignment, submitted: Files, path: str) -> tuple
         if name in assignment.files and name not in theirs
     ]
     notes += [
-        f"{name} holds answers of yours and was not handed in. Hand it in with the notebook."
+        f"{name} holds answers of yours, but is not with the notebook. Hand in both."
         for name in assignment.solved_modules
         if name not in theirs
+    ]
+    notes += [
+        f"{copy} was taken for {name}." for name, copy in copies.items() if copy not in (None, name)
     ]
     return overlay(theirs, ours), notes
 
 
-def _copy_of(module: str, files: Files) -> bytes | None:
+def _copy_of(module: str, files: Files) -> str | None:
     name = re.escape(PurePosixPath(module).stem)
     alike = [
         path for path in files if re.fullmatch(rf"(.*/)?{name}( ?\(\d+\)|-\d+)?\.py", path, re.I)
     ]
-    return files.get(module, files[alike[0]] if len(alike) == 1 else None)
+    return module if module in files else alike[0] if len(alike) == 1 else None
 
 
 def overlay(under: Files, over: Files) -> Files:

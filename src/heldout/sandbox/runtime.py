@@ -222,9 +222,6 @@ class Runtime:
         worker = self._go_to(place)
         try:
             self._open = _OpenSession(session, place, worker.begin_calls())
-            if paths := self._assignment.solved_modules:
-                modules = tuple(path.removesuffix(".py").replace("/", ".") for path in paths)
-                self._ask(Adopt(modules), self._limits.call_seconds)
         except Fault:
             self.close()
             raise
@@ -270,17 +267,21 @@ class Runtime:
             self.close()
         while not self._worker or self._next < place:
             if not self._worker:
-                self._check_limits()
-                sandbox = self._assignment.sandbox
-                self._worker = Worker(
-                    self._launcher, self._files, self._limits, sandbox, self._seed
-                )
+                self._start_worker()
             elif self._pass_cell(self._worker, self._next, plan):
                 self._next += 1
                 self._furthest = max(self._furthest, self._next)
             else:
                 self.close()
         return self._worker
+
+    def _start_worker(self) -> None:
+        self._check_limits()
+        sandbox = self._assignment.sandbox
+        self._worker = Worker(self._launcher, self._files, self._limits, sandbox, self._seed)
+        if paths := self._assignment.solved_modules:
+            modules = tuple(path.removesuffix(".py").replace("/", ".") for path in paths)
+            self._worker.ask(Adopt(modules), self._limits.call_seconds)
 
     def _pass_cell(self, worker: Worker, position: int, plan: Plan | None) -> bool:
         """False if a new worker has to try again."""

@@ -121,8 +121,8 @@ def download(visit: StudentVisit) -> Response:
         about = {
             "course": visit.portal.course_key,
             "assignment": name,
-            "editable": released.editable_files,
-            "given": [path for path in released.files if path not in released.editable_files],
+            "editable": released.students_files,
+            "given": [path for path in released.files if path not in released.students_files],
         }
         files = read_tree(folder) | {
             "heldout_client.py": Path(client.__file__).read_bytes(),

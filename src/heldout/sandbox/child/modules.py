@@ -1,13 +1,47 @@
 """In the worker: the names in a module that students edit count as the notebook's own."""
 
+import __future__
+
 import ast
 import contextlib
 import importlib
+import sys
+from importlib.machinery import PathFinder
+from pathlib import Path
 from typing import Any
 
 from heldout.notebooks.code import bound_by
 
 Names = dict[str, Any]
+
+
+class Forgiving:
+    """Imports these modules as cells are run: a line that fails costs no definition below it."""
+
+    def __init__(self, modules: tuple[str, ...]) -> None:
+        self._modules = modules
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        spec: Any = PathFinder.find_spec(name, path) if name in self._modules else None
+        if spec and spec.origin:
+            spec.loader.exec_module = _run_by_statement
+        return spec
+
+
+def _run_by_statement(module: Any) -> None:
+    path = Path(module.__file__)
+    flags = 0
+    for statement in ast.parse(path.read_bytes(), path).body:
+        code = compile(ast.Module([statement], []), path, "exec", flags)
+        flags |= code.co_flags & __future__.annotations.compiler_flag
+        try:
+            exec(code, vars(module))
+        except Exception as error:
+            # Its cause may be the machine's, and the importing cell's error is what shows that.
+            if isinstance(error, ImportError | OSError | MemoryError):
+                raise
+            place = f"{path.name}, line {statement.lineno}"
+            print(f"{place} was passed over: it stops with {error!r}.", file=sys.stderr)
 
 
 def home_of(name: str, notebook: Names, modules: tuple[str, ...]) -> Names:

@@ -23,6 +23,7 @@ from heldout.model.assignment import Limits
 from heldout.sandbox.child import shims
 from heldout.sandbox.child.calls import Calls
 from heldout.sandbox.child.fingerprints import Inspector
+from heldout.sandbox.child.modules import Forgiving
 from heldout.sandbox.child.randomness import Entropy
 from heldout.sandbox.child.shell import Shell, outputs
 from heldout.sandbox.protocol import (
@@ -86,6 +87,7 @@ class Server:
                 return Ran()
             case Adopt():
                 self._calls.modules = request.modules
+                sys.meta_path.insert(0, Forgiving(request.modules))
                 return Ran()
             case Borrow():
                 return self._borrow(request.sources)
