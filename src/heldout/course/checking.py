@@ -58,10 +58,9 @@ class Checker:
         def check_solution() -> None:
             try:
                 assignment = self._load(course, name)
-                files = assignment.solved_modules | {
-                    f"{nb.name}.ipynb": json.dumps(fill_in(nb)).encode()
-                    for nb in assignment.notebooks
-                }
+                solved = {f"{nb.name}.ipynb": fill_in(nb) for nb in assignment.notebooks}
+                files = {path: json.dumps(one).encode() for path, one in solved.items()}
+                files |= assignment.solved_modules
                 tests = (c.grade_id for nb in assignment.notebooks for c in nb.cells if c.is_test)
                 list(self._pool.grade(assignment, [Submission("", files, only=tuple(tests))]))
             except Exception as error:

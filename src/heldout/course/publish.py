@@ -87,7 +87,7 @@ def released_assignment(course: Course, name: str) -> Assignment:
             raise HeldoutError(f"{path} is missing or damaged. {way}") from None
         editable = tuple(course.editable.get(name, ()))
         files = dict.fromkeys(handout.files, b"")
-        modules = {one.path: b"" for nb in handout.notebooks for one in nb.module_answers}
+        modules = dict.fromkeys(handout.modules, b"")
         return Assignment(
             f"release/{name}", handout.notebooks, files, editable, solved_modules=modules
         )

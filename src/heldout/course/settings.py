@@ -42,11 +42,11 @@ HOOKS = """\
 c.Autograde.exporter_class = "heldout.hooks.autograde.GradeWithHeldout"
 c.GenerateFeedback.exporter_class = "heldout.hooks.feedback.HeldoutReport"
 """
-_COUNT = Annotated[int, msgspec.Meta(ge=0)]
 RELEASE_HOOK = """\
 # `nbgrader generate_assignment` would hand out the solutions in a module or a text notebook.
 c.GenerateAssignment.exporter_class = "heldout.hooks.generate.ReleaseWithHeldout"
 """
+_COUNT = Annotated[int, msgspec.Meta(ge=0)]
 _SQLITE = "sqlite:///"
 # Where a cell's time limit is set. The last wins.
 _EXECUTORS = ("NotebookClient", "ExecutePreprocessor", "Execute")
