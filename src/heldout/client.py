@@ -185,17 +185,30 @@ def _upload(notebook: Path, data: bytes) -> dict[str, Any]:
     return {"assignment": about.get("assignment", ""), "files": encoded}
 
 
-def _companions(notebook: Path, about: dict[str, Any]) -> Iterator[str]:
-    """The files that are the student's to write, and those of their own that the notebook names."""
+def _companions(notebook: Path, about: dict[str, Any]) -> list[str]:
+    """The files that are the student's to write, and those of their own that the code names."""
+    folder, found = notebook.parent, []
+    seen = {*about.get("given", ()), f"{_NAME}.py"}
     text = "\n".join(_text_of(cell) for cell in _cells_in(notebook))
-    names = set(about.get("editable", ()))
-    names.update(re.findall(r"""["'(](?:\./)?(\w[\w ./-]{0,150}\.\w+)["')]""", text))
-    for module in re.findall(r"^[ \t]*(?:from|import|%run) +(\w+)", text, re.MULTILINE):
-        names.add(f"{module}.py")
-    for name in sorted(names - {*about.get("given", ()), f"{_NAME}.py"}):
+    waiting = [*about.get("editable", ()), *_files_named_in(text, folder)]
+    for name in waiting:
         is_plain = "/." not in f"/{name}" and not name.endswith(".ipynb")
-        if is_plain and os.path.isfile(notebook.parent / name):  # noqa: PTH113
-            yield name
+        if is_plain and name not in seen and os.path.isfile(folder / name):  # noqa: PTH113
+            seen.add(name)
+            found.append(name)
+            if name.endswith(".py"):
+                waiting += _files_named_in(_read(folder / name).decode(errors="replace"), folder)
+    return found
+
+
+def _files_named_in(code: str, folder: Path) -> Iterator[str]:
+    yield from re.findall(r"""["'(](?:\./)?(\w[\w ./-]{0,150}\.\w+)["')]""", code)
+    for line in re.findall(r"^[ \t]*(?:from|import|%run) (.*)", code, re.MULTILINE):
+        for module in re.findall(r"(?<![\w.])\w{1,60}", line.partition(" import ")[0]):
+            yield f"{module}.py"
+            yield from (
+                path.relative_to(folder).as_posix() for path in folder.glob(f"{module}/**/*.py")
+            )
 
 
 def _cells_in(notebook: Path) -> list[dict[str, Any]]:

@@ -436,12 +436,19 @@ def test_the_download_holds_a_client_that_needs_the_link_once(student, served, t
     )
     status, said = run(*bare, "check", "hw.ipynb", "--link", link, "--exercise", "ex1")
     assert (status, HINT in said) == (1, True), said
-    (folder / "mine.py").write_text(RIGHT)
+    (folder / "mine.py").write_text("import os, more.sums\ndouble = more.sums.double")
+    (folder / "more").mkdir()
+    (folder / "more/sums.py").write_text(RIGHT)
     status, said = run("-m", "heldout", "check", "hw.ipynb")
     assert (status, "Doubling: passed" in said) == (0, True), said
     status, said = run("-m", "heldout", "submit", "hw.ipynb")
 
-    assert (status, submitted(served, student).keys()) == (0, {"hw.ipynb", "mine.py"})
+    assert (status, said.splitlines()[-1].partition(": ")[2]) == (
+        0,
+        "hw.ipynb, mine.py, more/sums.py",
+    )
+    again = student.hand_in(saved("from mine import double  # again"))
+    assert "more/sums.py (from before)" in again
     assert receipt_in(said) in student.text("my/hw/")
     token = link.partition("=")[2].encode()
     assert not any(token in path.read_bytes() for path in folder.iterdir() if path.is_file())

@@ -61,6 +61,8 @@ def read_upload(assignment: Assignment, sent: Files, previous: Files) -> Upload:
     others = {path: data for path, data in files.items() if path not in paths.values()}
     files = overlay(others, {name: files[path] for name, path in paths.items()})
     text = "\n".join(cell["source"] for one in found.values() if one for cell in one.cells)
+    scripts = (data for path, data in (previous | files).items() if path.endswith(".py"))
+    text = "\n".join([text, *map(text_of, scripts)])
     # To hand in one notebook of two, or to forget a helper, must not take back the rest.
     parts = [*(f"{name}.ipynb" for name in found), *assignment.students_files]
     needed = {path: previous[path] for path in previous if path in parts or _is_used(path, text)}
@@ -102,7 +104,8 @@ def _tidied(sent: Files) -> Files:
 
 def _is_used(path: str, text: str) -> bool:
     file = PurePosixPath(path)
-    name = file.stem if file.suffix == ".py" else file.name
+    # Any part of a package goes by the package's name.
+    name = file.parts[0].removesuffix(".py") if file.suffix == ".py" else file.name
     return path not in RECEIPTS and file.suffix != ".ipynb" and name in text
 
 
