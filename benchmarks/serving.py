@@ -234,8 +234,10 @@ def kills(server: Server) -> None:
     with ThreadPoolExecutor(4) as threads:
         senders = [threads.submit(keep_handing_in, range(n, 40, 4)) for n in range(4)]
         for _ in range(KILLS):
-            server.reader(server.links[-1])
-            time.sleep(chance.uniform(0.3, 1))
+            enough = sum(map(len, receipts.values())) + 40
+            while sum(map(len, receipts.values())) < enough:
+                time.sleep(0.01)
+            time.sleep(chance.uniform(0, 0.3))
             server.process.kill()
             server.process.wait()
             server.start()
