@@ -290,7 +290,7 @@ def test_the_later_of_moodles_date_and_the_courses_counts(course):
     use(course, "export", with_dates("Saturday, 11 October 2025, 11:59 PM"))
     assert table(course)["late"]["total"] == "9"
     assert (
-        "2025-10-11 23:59 PDT, as Moodle says"
+        "2025-10-11 23:59 PDT, as the LMS says"
         in run(course, "extend", "hw1", "late", "--days", 0.5)[1]
     )
     assert table(course)["late"]["total"] == "9"

@@ -1,7 +1,9 @@
 """Putting an LMS's download into `submitted/`, and earlier attempts where grading never looks."""
 
 import shutil
+from collections.abc import Callable, Sequence
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,13 +15,17 @@ from heldout.course.lateness import read_deadlines, save_dues
 from heldout.course.settings import Course
 from heldout.course.status import known_people
 from heldout.gradebook import roster
+from heldout.gradebook.database import Gradebook
+from heldout.gradebook.marks import read_marks
 from heldout.gradebook.roster import Receipt
+from heldout.gradebook.teams import read_teams, replace_teams
 from heldout.lms.archive import open_download
 from heldout.lms.directory import find_students
-from heldout.lms.downloads import Download, HandIn, Sender, has_notebook, read_download
+from heldout.lms.downloads import Destination, Download, HandIn, Sender, has_notebook, read_download
 from heldout.lms.times import sequence_of
 from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError
+from heldout.model.teams import Origin
 from heldout.model.trees import digest, replace_file, walk
 
 
@@ -41,22 +47,26 @@ def earlier_attempts(course: Course, name: str) -> Path:
     return course.state_file("attempts") / name
 
 
-def collect(course: Course, name: str, path: Path, sheet: Path | None) -> Collected:
+def collect(course: Course, name: str, path: Path, sheet: Path | None, groups: str) -> Collected:
+    with open_download(path) as listing:
+        return take_in(course, name, partial(read_download, listing, sheet, groups))
+
+
+def take_in(course: Course, name: str, read: Callable[[Destination], Download]) -> Collected:
     """The caller holds the assignment's lock."""
-    file_names = {
-        assignment: {file.name for file in course.folder(course.source, assignment).rglob("*")}
-        for assignment in course.assignment_names()
-    }
-    with open_download(path) as listing, course.open_gradebook() as book:
+    with course.open_gradebook() as book:
         with book.transaction():
-            deadlines, known = read_deadlines(course, book, name), known_people(course, book)
-            download = read_download(
-                listing, name, file_names, known, sheet, deadlines.policy.clock
-            )
+            deadlines = read_deadlines(course, book, name)
+            destination = _destination(course, book, name, deadlines.policy)
+            download = read(destination)
             people = download.directory.students
-            roster.write_people(book, known, people)
-            download.notices += save_dues(book, deadlines, download.dues)
-            for assignment in file_names:
+            roster.write_people(book, destination.known, people)
+            source = "Canvas" if download.source == "Canvas" else "this worksheet"
+            download.notices += save_dues(book, deadlines, download.dues, source)
+            download.notices += _save_teams(book, name, download)
+            if download.excused is not None:
+                roster.write_excused(book, name, download.excused)
+            for assignment in destination.file_names:
                 for typed in roster.read_extensions(book, assignment).keys() - people.keys():
                     if len(students := find_students(typed, people)) == 1:
                         roster.move_extension(book, assignment, typed, students[0])
@@ -71,6 +81,38 @@ def collect(course: Course, name: str, path: Path, sheet: Path | None) -> Collec
             with book.transaction():
                 roster.write_receipts(book, name, inbox.new_receipts)
         return Collected(download, changes, settle(course, book, name))
+
+
+def _destination(course: Course, book: Gradebook, name: str, policy: Policy) -> Destination:
+    file_names = {
+        assignment: {file.name for file in course.folder(course.source, assignment).rglob("*")}
+        for assignment in course.assignment_names()
+    }
+    marked, receipts = read_marks(book, name), roster.read_receipts(book, name)
+
+    def holders(members: Sequence[str]) -> list[str]:
+        """It replaces what the LMS had before, and spares work that came by another way."""
+        with_folder = {student for student in members if course.has_work(name, student)}
+        # A new holder should be one who has the marks so far.
+        best = sorted(members, key=lambda who: (who in with_folder, who not in marked, who))
+        return sorted(with_folder & receipts.keys()) or best[:1]
+
+    teams = [team.name for team in read_teams(book, name).all if team.origin is Origin.MOODLE]
+    return Destination(name, file_names, known_people(course, book), policy.clock, teams, holders)
+
+
+def _save_teams(book: Gradebook, name: str, download: Download) -> list[str]:
+    """Gives a notice for each student who has marks, and now other partners."""
+    before = read_teams(book, name)
+    for origin, members in download.teams.items():
+        replace_teams(book, name, origin, members)
+    after = read_teams(book, name)
+    return [
+        f"{student} is now with {', '.join(after.partners(student)) or 'nobody'}, and was with "
+        f"{', '.join(before.partners(student))} when the work was graded."
+        for student in (read_marks(book, name) if before != after else ())
+        if before.partners(student) not in ([], after.partners(student))
+    ]
 
 
 class _Inbox(Struct):

@@ -1,5 +1,6 @@
 """A class's marks as a plain table, or filled into the LMS's own sheet."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from heldout.lms.table import as_text, write_rows
 from heldout.lms.times import sequence_of
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import State
-from heldout.model.people import EMAIL
+from heldout.model.people import EMAIL, Person
 from heldout.model.text import number, printable
 from heldout.model.trees import replace_file
 
@@ -36,14 +37,17 @@ class Export:
         self.blanks = {
             student: f"{own.marks.state}. {own.marks.remark}"
             for student, own in self.status.students.items()
-            if own.marks.total is None and not own.marks.is_missing
+            if own.marks.is_owed
         }
         rows = self.target.rows if self.target else {}
         self._doubts = {student: why for student in rows if (why := self._doubt(student))}
         self.blanks |= self._doubts
 
     def write_marks(self, output: Path) -> None:
-        handed_in = {who: own.marks for who, own in self.status.students.items() if own.attempt}
+        students = self.status.students.items()
+        handed_in = {
+            who: own.marks for who, own in students if own.attempt and not own.marks.is_excused
+        }
         self.written = [student for student in handed_in if student not in self.blanks]
         if self.target is None:
             replace_file(output, plain_table(self.status))
@@ -77,7 +81,9 @@ class Export:
             return ""
         said = f"The worksheet has it handed in at {time:%Y-%m-%d %H:%M}"
         way = "Collect with it as --roster, then grade."
-        if Receipt("", sequence_of(time)).follows(deadlines.receipts.get(student, Receipt(""))):
+        if Receipt("", sequence_of(time)).follows(
+            deadlines.receipts.get(own.marks.holder, Receipt(""))
+        ):
             cause = "after what was collected. Download the work again"
             return f"{State.NOT_GRADED}. {said}, {cause}. {way}"
         if own.attempt and not own.attempt.timestamp:
@@ -112,18 +118,43 @@ def plain_table(status: ClassStatus) -> bytes:
     header = ["student", "name", "email", "status", "total", "out_of", "late_days", "late_penalty"]
     header += ["/".join(one) if several else one.grade_id for one in questions]
     out_of = max((marks.points for marks in current if marks.marks), default=None)
-    rows = [[*map(_text, header), "note"]]
+    is_shared = bool(status.teams.all or status.teams.adjustments)
+    rows = [[*map(_text, header), *(["group", "adjustment"] if is_shared else []), "note"]]
     for student, own in status.students.items():
-        person, marks = own.person, own.marks
-        is_known = not (marks.outdated or marks.is_missing)
+        marks = own.marks
+        is_known = not (
+            marks.outdated or marks.is_missing or marks.is_excused or marks.sharing.doubt
+        )
         scores = {mark.question: mark.score for mark in marks.marks if is_known}
         days = marks.lateness.days if is_known and not marks.lateness.unknown else None
         penalty = None if marks.total is None else marks.penalty
-        texts = [student, person.name, next(iter(person.values(EMAIL)), ""), marks.state]
         figures = [marks.total, out_of, days, penalty, *map(scores.get, questions)]
-        rows.append([*map(_text, texts), *map(_figure, figures), _text(marks.remark)])
+        row = [*_identity(student, own.person), marks.state, *map(_figure, figures)]
+        if is_shared:
+            row.append(_text("; ".join(team.name for team in status.teams.of(student))))
+            row.append(_figure(None if marks.total is None else marks.adjusted_by))
+        rows.append([*row, _text(marks.remark)])
+    return _encode(rows)
+
+
+def term_table(term: Mapping[str, ClassStatus]) -> bytes:
+    """A row for each student and a column for each assignment, by whose name `term` goes."""
+    people = {who: one for status in term.values() for who, one in status.people.items()}
+    rows = [["student", "name", "email", *map(_text, term)]]
+    for student in sorted(people):
+        found = (status.students.get(student) for status in term.values())
+        totals = (own.marks.total if own else None for own in found)
+        rows.append([*_identity(student, people[student]), *map(_figure, totals)])
+    return _encode(rows)
+
+
+def _encode(rows: list[list[str]]) -> bytes:
     # Without the byte order mark, Excel garbles accented names.
     return write_rows(rows).encode("utf-8-sig")
+
+
+def _identity(student: str, person: Person) -> list[str]:
+    return [_text(student), _text(person.name), _text(next(iter(person.values(EMAIL)), ""))]
 
 
 def _text(text: str) -> str:

@@ -3,20 +3,27 @@
 Whoever calls these holds the assignment's lock, so no two programs write reports at once.
 """
 
+import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from heldout.course.attempts import RECEIPTS, SECRET, TIMESTAMP, Attempt
 from heldout.course.lateness import mirror_deadlines
 from heldout.course.results import read_result, read_results_folder
 from heldout.course.settings import Course
 from heldout.course.status import WORK_CHANGED, ClassStatus, StudentStatus, read_status
+from heldout.gradebook.copies import is_copy_of, open_copy, remove_copy
 from heldout.gradebook.database import Gradebook
-from heldout.gradebook.marks import write_marks, write_timestamp
+from heldout.gradebook.history import TEAMWORK, write_notice
+from heldout.gradebook.marks import StoredMarks, read_marks, write_marks, write_timestamp
 from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError
+from heldout.model.marks import NEVER_GRADED, Marks
 from heldout.model.results import NotebookResult, Result
+from heldout.model.text import number
 from heldout.model.trees import Unwritable, digest, read_tree, replace_file
 
 
@@ -38,17 +45,58 @@ def mirror(course: Course, book: Gradebook, name: str) -> tuple[ClassStatus, lis
     read_status(course, book, name)
     with book.transaction():
         status = read_status(course, book, name)
+        if _follow_teams(course, book, status):
+            status = read_status(course, book, name)
         notices = mirror_deadlines(book, status.deadlines)
         students = status.students.values()
-        write_marks(book, [(own.stored, own.marks) for own in students if own.stored])
+        write_marks(
+            book, [(own.stored, _mirrored(own, own.stored)) for own in students if own.stored]
+        )
         for own in students:
             _follow_new_time(course, book, own)
     return status, notices
 
 
+def _mirrored(own: StudentStatus, rows: StoredMarks) -> Marks:
+    """Until a partner's work is graded, a member's rows keep what they hold, and wait."""
+    return own.marks if own.original else replace(rows.marks, outdated=NEVER_GRADED)
+
+
+def _follow_teams(course: Course, book: Gradebook, status: ClassStatus) -> bool:
+    """Gives members rows for the group's marks, and takes them from whoever has left.
+
+    Returns whether any student now has other rows than the status says.
+    """
+    stored, has_changed = read_marks(book, status.name), False
+    for student, own in status.students.items():
+        if own.shared and not is_copy_of(own.stored, own.shared):
+            if given := _given_by_hand(own.stored):
+                text = f"The group's marks took the place of those for their own work: {given}"
+                write_notice(book, status.name, student, TEAMWORK, text, "heldout")
+            open_copy(book, own.stored, own.shared, student)
+            has_changed = True
+        elif student in stored and not own.stored:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(course.folder(course.feedback, status.name, student))
+            remove_copy(book, stored[student])
+    return has_changed
+
+
+def _given_by_hand(stored: StoredMarks | None) -> str:
+    marks = stored.marks.marks if stored and not stored.is_copy else ()
+    return "; ".join(
+        f"{mark.grade_id} {number(mark.score or 0)} {mark.comment}".strip()
+        for mark in marks
+        if mark.is_by_hand or mark.comment
+    )
+
+
 def _follow_new_time(course: Course, book: Gradebook, own: StudentStatus) -> None:
     """Formgrader takes work for not graded unless the times agree."""
-    if own.stored and own.attempt and own.result and not own.marks.outdated:
+    if own.stored and own.shared:
+        if own.attempt and own.stored.timestamp != (time := own.attempt.nbgrader_time()):
+            write_timestamp(book, own.stored, time)
+    elif own.stored and own.attempt and own.result and not own.marks.outdated:
         place = own.marks.assignment, own.marks.student
         if read_results_folder(course, *place).receipts != own.attempt.receipts:
             write_timestamp(book, own.stored, own.attempt.nbgrader_time())
@@ -64,12 +112,12 @@ def stale_reports(course: Course, status: ClassStatus) -> list[StudentStatus]:
     """Those whose reports do not show their status. A report names the key it was made from."""
 
     def is_stale(own: StudentStatus) -> bool:
-        if not (own.stored and own.stored.record):
+        if not ((rows := own.original or own.stored) and rows.record):
             return False
         folder = course.folder(course.feedback, status.name, own.marks.student)
         key = _report_key(own).encode()
         try:
-            for notebook in own.stored.notebook_rows:
+            for notebook in rows.notebook_rows:
                 with (folder / f"{notebook}.html").open("rb") as file:
                     if key not in file.read(512):
                         return True
@@ -103,11 +151,12 @@ def feedback_files(course: Course, own: StudentStatus, result: Result | None = N
     """The reports, and the receipts of the attempt that they are about."""
     from heldout.reports.report import render_report
 
-    assert own.stored and own.attempt
+    rows = own.original or own.stored
+    assert rows and own.attempt
     place = own.marks.assignment, own.marks.student
     if own.result and not result:
-        result = read_result(course, *place)
-    names = own.stored.notebook_rows
+        result = read_result(course, own.marks.assignment, own.marks.holder)
+    names = rows.notebook_rows
     notebooks = [(result and result.notebook(name)) or NotebookResult(name) for name in names]
     files = {
         f"{notebook.name}.html": render_report(notebook, own.marks, _report_key(own)).encode()
@@ -134,4 +183,4 @@ def _renamed(attempt: Attempt, notebooks: list[NotebookResult]) -> dict[str, str
 
 def _report_key(own: StudentStatus) -> str:
     receipts = own.attempt and own.attempt.receipts
-    return digest(own.marks, own.stored and own.stored.record, receipts)[:32]
+    return digest(own.marks, own.original and own.original.record, receipts)[:32]

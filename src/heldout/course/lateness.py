@@ -1,7 +1,8 @@
 """How late each submission is. It is worked out when asked for, so no change needs a regrade."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,7 +21,9 @@ from heldout.course.settings import Course
 from heldout.gradebook import roster
 from heldout.gradebook.database import Gradebook
 from heldout.model.marks import Lateness
-from heldout.model.text import count
+from heldout.model.text import count, shorten
+
+MINUTE = timedelta(minutes=1)
 
 
 class Deadlines(Struct, frozen=True):
@@ -33,6 +36,7 @@ class Deadlines(Struct, frozen=True):
     extensions: dict[str, float]
     dues: dict[str, str]
     receipts: dict[str, roster.Receipt]
+    excused: frozenset[str]
 
     def of(self, student: str) -> Policy:
         return self.policy.for_student(self.extensions.get(student, 0), self.dues.get(student))
@@ -49,16 +53,19 @@ class Deadlines(Struct, frozen=True):
         zone = find_zone(self.course.exchange_zone) if text[-1].isalpha() else None
         return read_time(text, zone or self.policy.zone)
 
-    def lateness(self, student: str, attempt: Attempt) -> Lateness:
+    def lateness(self, student: str, attempt: Attempt, holder: str = "") -> Lateness:
+        """`holder` is the partner whose folder the attempt is in."""
+        holder = holder or student
         try:
             handed_in, own = self.handed_in(attempt), self.of(student)
         except ValueError as error:
-            problem = f"{self.timestamp_file(student)}: {error}."
+            problem = f"{self.timestamp_file(holder)}: {error}."
             is_due = self.policy.due is not None
             return Lateness(unknown=is_due, problem=problem if self.policy.penalises else "")
-        is_said_late = student in self.receipts and bool(self.receipts[student].late)
+        is_said_late = holder in self.receipts and bool(self.receipts[holder].late)
         late = own.lateness(handed_in) if handed_in else Lateness(unknown=is_said_late)
-        is_extended = own.due is not None and own.deadline() > self.policy.deadline()
+        # Canvas's 23:59 is 23:59:59, which is no extension.
+        is_extended = own.due is not None and own.deadline() - self.policy.deadline() >= MINUTE
         return replace(late, due=own.due, extended_from=self.policy.due if is_extended else None)
 
 
@@ -71,19 +78,27 @@ def read_deadlines(course: Course, book: Gradebook, name: str) -> Deadlines:
     granted = {who: time / DAY for who, time in roster.read_granted(book, name).items()}
     extensions = granted | roster.read_extensions(book, name)
     dues, receipts = roster.read_dues(book, name), roster.read_receipts(book, name)
-    return Deadlines(course, name, policy, extensions, dues, receipts)
+    excused = roster.read_excused(book, name)
+    return Deadlines(course, name, policy, extensions, dues, receipts, excused)
 
 
-def save_dues(book: Gradebook, known: Deadlines, dues: Mapping[str, datetime | None]) -> list[str]:
+def save_dues(
+    book: Gradebook,
+    known: Deadlines,
+    dues: Mapping[str, datetime | None],
+    source: str = "this worksheet",
+) -> list[str]:
     """An old worksheet takes back an extension as surely as a new one, so each gets a notice."""
     texts = {student: known.policy.timestamp(due) if due else "" for student, due in dues.items()}
     changed = {who: text for who, text in texts.items() if text != known.dues.get(who, "")}
     roster.write_dues(book, known.name, changed)
+    moved = defaultdict(list)
+    for student in changed.keys() & known.dues.keys():
+        moved[known.dues[student]].append(student)
     return [
-        f"{student} was due at {known.dues[student]}, but this worksheet says otherwise, "
-        "and now counts."
-        for student in changed
-        if student in known.dues
+        f"{shorten(', '.join(sorted(who)), 200)} {'were' if who[1:] else 'was'} due at {due}, "
+        f"but {source} says otherwise, and now counts."
+        for due, who in sorted(moved.items())
     ]
 
 

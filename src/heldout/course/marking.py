@@ -10,8 +10,9 @@ from msgspec.structs import asdict, replace
 
 from heldout.course.assignment import RUBRICS_FILE
 from heldout.course.settings import Course
-from heldout.course.status import read_status
+from heldout.course.status import ClassStatus, read_status
 from heldout.gradebook import rubrics
+from heldout.gradebook.copies import is_copy_of
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.history import GROUP, RUBRIC_EDIT, write_history
 from heldout.gradebook.marks import (
@@ -86,8 +87,8 @@ def save_marks(
     handles = {handle for decision in decisions for handle in decision.seen}
     with book.transaction():
         only = student_with(book, *handles) if len(handles) == 1 else None
-        students = read_status(course, book, name, only).students.values()
-        known = {own.stored.handle: (own.stored, own.marks) for own in students if own.stored}
+        status = read_status(course, book, name, only)
+        known = {stored.handle: (stored, marks) for stored, marks in _originals(status)}
         changes, refused = [], []
         for decision in decisions:
             items = _ticked(rubrics.read_rubric(book, name, decision.question), decision)
@@ -103,8 +104,14 @@ def save_marks(
                     refused.append(changes[-1])
         if refused:
             raise Conflict(refused)
-        _write(book, name, changes, who, GROUP if any(one.is_group for one in decisions) else "")
+        _write(book, status, changes, who, GROUP if any(one.is_group for one in decisions) else "")
         return changes
+
+
+def _originals(status: ClassStatus) -> list[tuple[StoredMarks, Marks]]:
+    """A group's work is marked under its holder's name alone."""
+    holders = (own for student, own in status.students.items() if own.marks.holder == student)
+    return [(own.stored, own.marks) for own in holders if own.stored]
 
 
 def _ticked(rubric: list[RubricItem], decision: Decision) -> list[RubricItem]:
@@ -119,17 +126,25 @@ def _ticked(rubric: list[RubricItem], decision: Decision) -> list[RubricItem]:
     return items
 
 
-def _write(book: Gradebook, name: str, changes: list[MarkChange], who: str, how: str) -> list[str]:
-    """Gives the students whose marks are now different."""
+def _write(
+    book: Gradebook, status: ClassStatus, changes: list[MarkChange], who: str, how: str
+) -> list[str]:
+    """Gives the holders of the work whose marks are now different."""
     changes = [change for change in changes if change.new != change.old]
     after: dict[str, tuple[StoredMarks, Marks]] = {}
     for change in changes:
         stored, marks = after.get(change.marks.student, (change.stored, change.marks))
         after[marks.student] = stored, marks.with_mark(change.new)
     events = [(one.marks.student, one.old, one.new) for one in changes]
-    with changing_only(book, name, after):
-        write_marks(book, after.values())
-        write_history(book, name, events, who, how)
+    copies = {
+        student: (own.stored, replace(own.marks, marks=after[own.marks.holder][1].marks))
+        for student, own in status.students.items()
+        if own.stored and own.shared and own.marks.holder in after
+        if is_copy_of(own.stored, own.shared)
+    }
+    with changing_only(book, status.name, after | copies):
+        write_marks(book, (after | copies).values())
+        write_history(book, status.name, events, who, how)
     return list(after)
 
 
@@ -159,13 +174,14 @@ class Marking:
             if item is None:
                 raise HeldoutError("Someone else has changed this rubric item. Reload the page.")
             new = replace(item, **asdict(wording.checked(self._points()))) if wording else None
+            status = read_status(self.course, self.book, self.name)
             changes = [
-                MarkChange(own.stored, own.marks, old, old.with_item_changed(item, new))
-                for own in read_status(self.course, self.book, self.name).students.values()
-                if own.stored and (old := own.marks.mark(self.question))
+                MarkChange(stored, marks, old, old.with_item_changed(item, new))
+                for stored, marks in _originals(status)
+                if (old := marks.mark(self.question))
             ]
             rubrics.change_item(self.book, item, new)
-            return _write(self.book, self.name, changes, who, RUBRIC_EDIT)
+            return _write(self.book, status, changes, who, RUBRIC_EDIT)
 
     def start_rubric(self, points: dict[str, float]) -> None:
         """Copies in the instructor's, unless the question has had items before."""

@@ -3,7 +3,7 @@
 It holds the one rule for whether a submission's marks are current.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from heldout.course.attempts import Attempt, latest_attempt, read_submission
 from heldout.course.lateness import Deadlines, read_deadlines
 from heldout.course.results import read_results_folder
 from heldout.course.settings import Course
+from heldout.course.sharing import SharingRule
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.history import read_regrades
 from heldout.gradebook.marks import (
@@ -29,15 +30,16 @@ from heldout.gradebook.marks import (
     write_software,
 )
 from heldout.gradebook.roster import read_people
+from heldout.gradebook.teams import read_teams
 from heldout.model.errors import NotGraded
-from heldout.model.marks import SOURCE_CHANGED, Marks, State
+from heldout.model.marks import NEVER_GRADED, SOURCE_CHANGED, Marks, State
 from heldout.model.people import Person, describe
 from heldout.model.results import Outcome, Result
+from heldout.model.teams import Teams
 from heldout.model.text import count, shorten
 from heldout.model.trees import digest
 
-GRADER_ERRORS, NOT_GRADED = "Grader errors", "Not graded"
-NEVER_GRADED = "It has not been graded yet."
+GRADER_ERRORS, NOT_GRADED, GROUP_UNCLEAR = "Grader errors", "Not graded", "Group unclear"
 WORK_CHANGED = "The work was handed in again after it was graded."
 OVERWRITTEN = "Its results are incomplete, or another program has replaced them."
 
@@ -51,6 +53,13 @@ class StudentStatus(Struct, frozen=True):
     attempt: Attempt | None = None
     # The result that the stored marks came from, without its executed notebooks.
     result: Result | None = None
+    # The holder's, where the work is in a partner's folder. `stored` is then a copy of it.
+    shared: StoredMarks | None = None
+
+    @property
+    def original(self) -> StoredMarks | None:
+        """The rows that the marks are read from."""
+        return self.stored if self.marks.holder == self.marks.student else self.shared
 
     @property
     def concerns(self) -> dict[str, list[str]]:
@@ -70,6 +79,7 @@ class StudentStatus(Struct, frozen=True):
                 if check.outcome is Outcome.GRADER_ERROR
             ],
             NOT_GRADED: [marks.remark] if marks.state is State.NOT_GRADED else [],
+            GROUP_UNCLEAR: [marks.sharing.doubt] if marks.state is State.GROUP_UNCLEAR else [],
         }
 
 
@@ -81,6 +91,7 @@ class ClassStatus:
     deadlines: Deadlines
     # A digest of the source, the graders and the software.
     basis: str
+    teams: Teams
 
     @cached_property
     def people(self) -> dict[str, Person]:
@@ -96,7 +107,18 @@ class ClassStatus:
 
     @property
     def outdated(self) -> list[str]:
-        return [student for student, own in self.students.items() if own.marks.outdated]
+        return self.holders(who for who, own in self.students.items() if own.marks.outdated)
+
+    def holders(self, students: Iterable[str]) -> list[str]:
+        """Those in whose folders these students' work lies."""
+        return sorted({self.students[student].marks.holder for student in students})
+
+    @cached_property
+    def works(self) -> list[StudentStatus]:
+        """The holder of each piece of work that someone's mark depends on."""
+        idle = (State.MISSING, State.EXCUSED, State.GROUP_UNCLEAR)
+        marked = (who for who, own in self.students.items() if own.marks.state not in idle)
+        return [self.students[holder] for holder in self.holders(marked)]
 
     @cached_property
     def comparable(self) -> list[Marks]:
@@ -119,16 +141,19 @@ class ClassStatus:
     def concerns(self) -> dict[str, dict[str, list[str]]]:
         """By kind and then student, the gravest kind last."""
         found: dict[str, dict[str, list[str]]] = {}
+        holders = {own.marks.student for own in self.works}
         for student, own in self.students.items():
             for kind, remarks in own.concerns.items():
-                found.setdefault(kind, {}).update({student: remarks} if remarks else {})
+                # What concerns the work is told once for a group.
+                is_told = remarks and (student in holders or kind in (NOT_GRADED, GROUP_UNCLEAR))
+                found.setdefault(kind, {}).update({student: remarks} if is_told else {})
         return {kind: students for kind, students in found.items() if students}
 
     def untimed(self, students: Iterable[str]) -> list[str]:
         """Everything that keeps these students' late penalties from being right."""
         deadlines, notices, silent = self.deadlines, [], []
         penalises = deadlines.policy.penalises
-        for student in students:
+        for student in self.holders(students):
             own, receipt = self.students[student], deadlines.receipts.get(student)
             if own.marks.lateness.problem:
                 notices.append(own.marks.lateness.problem)
@@ -167,13 +192,22 @@ def read_status(
     only: str | None = None,
     software: str | None = None,
 ) -> ClassStatus:
-    """The software is by default that of the last `grade`, so any machine sees the same."""
+    """The software is by default that of the last `grade`, so any machine sees the same.
+
+    With `only`, it holds that student and their partners.
+    """
     source = source_key(course, name)
     if read_software(book, name) is None:
         _migrate_from_format_1(course, book, name, source)
     basis = digest(source, software or read_software(book, name) or "")
-    stored, deadlines = read_marks(book, name, only), read_deadlines(course, book, name)
-    people, regrades = known_people(course, book, only), read_regrades(book, name, only)
+    deadlines, teams = read_deadlines(course, book, name), read_teams(book, name)
+    stored: dict[str, StoredMarks] = {}
+    people: dict[str, Person] = {}
+    regrades: dict[str, list[str]] = defaultdict(list)
+    for chosen in [None] if only is None else sorted([only, *teams.partners(only)]):
+        stored |= read_marks(book, name, chosen)
+        people |= known_people(course, book, chosen)
+        regrades |= read_regrades(book, name, chosen)
     has_graders = any((course.graders / name).rglob("*.py"))
 
     def status(student: str) -> StudentStatus:
@@ -194,7 +228,8 @@ def read_status(
         )
         return StudentStatus(marks, person, own, attempt, result)
 
-    return ClassStatus(name, {student: status(student) for student in people}, deadlines, basis)
+    students = SharingRule({who: status(who) for who in people}, teams, deadlines).applied()
+    return ClassStatus(name, students, deadlines, basis, teams)
 
 
 def known_people(course: Course, book: Gradebook, only: str | None = None) -> dict[str, Person]:

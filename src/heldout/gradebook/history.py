@@ -14,6 +14,7 @@ from heldout.model.marks import Mark, Marks, Question
 
 # Values of `Event.how`. A mark that was saved by itself has none.
 GROUP, RUBRIC_EDIT, REGRADE, EXTENDED = "group", "rubric edit", "regrade", "extension"
+TEAMWORK = "group work"
 
 
 class Event(Struct, frozen=True):
@@ -48,9 +49,11 @@ def write_history(
     book.insert(HISTORY, rows)
 
 
-def write_notice(book: Gradebook, name: str, student: str, how: str, text: str) -> None:
+def write_notice(
+    book: Gradebook, name: str, student: str, how: str, text: str, who: str = ""
+) -> None:
     """Of something that concerns the whole submission."""
-    event = Event("", "", None, None, "", text, "", how, _now())
+    event = Event("", "", None, None, "", text, who, how, _now())
     book.insert(HISTORY, [{"assignment": name, "student": student, **asdict(event)}])
 
 
@@ -86,7 +89,15 @@ def read_history(book: Gradebook, marks: Marks) -> list[Event]:
         if (last_score, last_comment) != (score, comment):
             events.append(Event(*question, last_score, score, last_comment, comment))
 
-    for row in _rows(book, assignment=marks.assignment, student=marks.student):
+    def is_theirs(row: Any) -> bool:
+        is_about_work = row.grade_id or row.how == REGRADE
+        return bool(row.student == (marks.holder if is_about_work else marks.student))
+
+    students = {marks.student, marks.holder}
+    rows = (
+        row for who in students for row in _rows(book, assignment=marks.assignment, student=who)
+    )
+    for row in sorted(filter(is_theirs, rows), key=lambda row: row.id):
         event = Event(*(getattr(row, field) for field in Event.__struct_fields__))
         if event.grade_id:
             note_gap(event.question, event.old_score, event.old_comment)

@@ -71,6 +71,8 @@ _COMMENTS = text(f"""
 
 # Past this many, reading the whole class at once is quicker.
 _FEW = 50
+# The `Record.stamp` of a copy of a group's marks, which has no results file.
+COPY = "copy"
 
 
 class Record(Struct, frozen=True):
@@ -97,6 +99,10 @@ class StoredMarks(Struct):
     # For each mark in turn: the id of its row, and its `needs_manual_grade`.
     grade_rows: list[tuple[str, bool]]
     cells: Collection[Any]
+
+    @property
+    def is_copy(self) -> bool:
+        return self.record is not None and self.record.stamp == COPY
 
 
 def read_cells(book: Gradebook, name: str) -> Collection[Any]:
@@ -185,7 +191,9 @@ def write_marks(book: Gradebook, changes: Iterable[tuple[StoredMarks, Marks]]) -
     untyped, typed, unticked, ticked = [], [], [], []
     for stored, marks in changes:
         penalties += _penalty_rows(stored, marks)
-        is_held = bool(marks.outdated or marks.lateness.problem)
+        is_held = marks.is_excused or bool(
+            marks.outdated or marks.lateness.problem or marks.sharing.doubt
+        )
         rows = zip(stored.grade_rows, stored.marks.marks, marks.marks, strict=True)
         for (row_id, was_open), old, new in rows:
             is_open = is_held or new.needs_person
@@ -214,11 +222,14 @@ def write_marks(book: Gradebook, changes: Iterable[tuple[StoredMarks, Marks]]) -
 
 
 def _penalty_rows(stored: StoredMarks, marks: Marks) -> list[Values]:
-    """nbgrader keeps one for each notebook. The last takes what rounding leaves."""
+    """nbgrader keeps one for each notebook. The last takes what rounding leaves.
+
+    A member's adjustment is part of it, since the grades are the whole group's.
+    """
     if marks.outdated:
         return []
     rows: list[Values] = []
-    left = marks.penalty
+    left = rounded(marks.earned - marks.so_far)
     for position, (name, row) in enumerate(stored.notebook_rows.items(), 1):
         penalty = left
         if left and position < len(stored.notebook_rows):

@@ -1,7 +1,7 @@
 """Students in the gradebook: the ids that they go by, their deadlines, and what was collected."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -13,6 +13,7 @@ from heldout.gradebook.tables import (
     ASSIGNMENT,
     COLLECTED,
     DUE,
+    EXCUSED,
     EXTENSION,
     IDENTITY,
     STUDENT,
@@ -116,6 +117,16 @@ def read_dues(book: Gradebook, name: str) -> dict[str, str]:
 
 def write_dues(book: Gradebook, name: str, dues: Mapping[str, str]) -> None:
     book.put(DUE, [{"assignment": name, "student": who, "due": due} for who, due in dues.items()])
+
+
+def read_excused(book: Gradebook, name: str) -> frozenset[str]:
+    return frozenset(row.student for row in book.rows(EXCUSED, assignment=name))
+
+
+def write_excused(book: Gradebook, name: str, students: Collection[str]) -> None:
+    if read_excused(book, name) != set(students):
+        book.delete(EXCUSED, [{"assignment": name}])
+        book.insert(EXCUSED, [{"assignment": name, "student": who} for who in students])
 
 
 def read_granted(book: Gradebook, name: str) -> dict[str, timedelta]:

@@ -4,6 +4,7 @@ from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import (
+    JSON,
     Boolean,
     Column,
     DateTime,
@@ -110,6 +111,12 @@ IDENTITY = _ours("identity", {"kind": String(160), "value": String(255)}, studen
 EXTENSION = _ours("extension", _STUDENT, days=Float)
 # A student's own due date in the LMS.
 DUE = _ours("due", _STUDENT, due=_NAME)
+EXCUSED = _ours("excused", _STUDENT)
+MEMBER = _ours("member", _STUDENT | {"origin": _ID, "team": String(255)}, membership=_ID)
+SET_ASIDE = _ours("set_aside", _STUDENT, work=_DIGEST)
+ADJUSTMENT = _ours("adjustment", _STUDENT, points=Float, reason=Text, partners=JSON)
+# What `push` has sent for a student, by the address of the assignment in Canvas.
+POSTED = _ours("posted", {"address": String(255), "student": _NAME}, scores=JSON, waived=Integer)
 COLLECTED = _ours(
     "collected", _STUDENT, digest=_DIGEST, sequence=_DIGEST, timestamp=_NAME, late=Boolean
 )

@@ -1,22 +1,25 @@
 """A download sorted into the course's students and their attempts."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct, structs
 
 from heldout.lms.archive import MAX_ATTEMPT_BYTES, Listing, PackedFile, list_inner_zip, path_problem
-from heldout.lms.directory import Directory, Match, lasting, match_people, names_agree
+from heldout.lms.directory import Directory, Match, bare, lasting, match_people, names_agree
 from heldout.lms.layouts import LAYOUTS, Expected, Upload, Uploads, plain, settle_canvas
-from heldout.lms.sheets import Sheet, read_sheet
+from heldout.lms.sheets import Sheet, SheetRow, read_sheet
 from heldout.lms.times import CourseClock
 from heldout.model.assignment import Files
-from heldout.model.errors import HeldoutError
+from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.people import Key, Person, describe
+from heldout.model.teams import Origin
 
 PLAIN = "a folder of notebooks"
+# Where Moodle puts those who are in no group, or in several. Its folder has the number 0.
+_UNGROUPED = "defaultgroup"
 
 
 class HandIn(Struct, frozen=True):
@@ -48,6 +51,24 @@ class Sender(Struct, frozen=True):
     attempts: list[HandIn]
 
 
+class Destination(Struct, frozen=True):
+    """What the course knows before a download is read."""
+
+    assignment: str
+    # The names of the source files of each of the course's assignments.
+    file_names: Mapping[str, Collection[str]]
+    known: Mapping[str, Person]
+    clock: CourseClock
+    # The names of the groups that Moodle has had.
+    moodle_teams: Collection[str]
+    # Given a group's members, those in whose folders its work is to lie.
+    holders: Callable[[Sequence[str]], list[str]]
+
+    @property
+    def expected(self) -> Expected:
+        return Expected(self.assignment, self.file_names[self.assignment])
+
+
 class Download(Struct):
     source: str
     # The course's students, with whoever and whatever is new.
@@ -56,26 +77,27 @@ class Download(Struct):
     senders: dict[str, Sender] = {}
     # The row of each student on the roster.
     rows: dict[str, int] = {}
-    # The due date that Moodle gives each student on its worksheet, if any.
+    # The due date that the LMS gives each student, if any.
     dues: dict[str, datetime | None] = {}
+    # All the groups of each origin that this speaks for: the members, by the group's name.
+    teams: dict[Origin, dict[str, list[str]]] = {}
+    # None where the LMS does not say.
+    excused: list[str] | None = None
     # Each file or person that could not be placed, and why.
     unplaced: list[str] = []
     notices: list[str] = []
 
 
-def read_download(
-    listing: Listing,
-    assignment: str,
-    file_names: Mapping[str, Collection[str]],
-    known: Mapping[str, Person],
-    roster: Path | None,
-    clock: CourseClock,
-) -> Download:
-    """`file_names` has the names of the source files of each of the course's assignments."""
-    expected = Expected(assignment, file_names[assignment])
+def read_download(listing: Listing, roster: Path | None, groups: str, to: Destination) -> Download:
+    """`groups` is the title of the roster's column of groups, or ""."""
+    expected, known, clock = to.expected, to.known, to.clock
     source, uploads = _recognise(listing.entries, expected)
     id_kind = next((upload.person.keys[0][0] for upload in uploads if upload), "lms")
-    sheet = read_sheet(roster, assignment, id_kind) if roster else None
+    sheet = read_sheet(roster, to.assignment, id_kind, groups) if roster else None
+    if groups and (sheet is None or (sheet.worksheet and sheet.worksheet.groups)):
+        raise UsageError(
+            "--groups names a column of the --roster. A Moodle group assignment needs none."
+        )
     if source == "Canvas":
         listed = [row.person for row in sheet.rows] if sheet else []
         uploads = settle_canvas(uploads, expected, [*known.values(), *listed])
@@ -87,10 +109,15 @@ def read_download(
             "Blackboard and Brightspace, and folders with an ID.ipynb or an ID/ for each student."
         )
         raise HeldoutError("\n  ".join([problem, *download.unplaced]))
-    _check_assignment(listing.name, senders, assignment, file_names)
+    check_assignment(listing.name, senders, to)
+    shared: dict[str, Sender | None] = {}
     if sheet and sheet.worksheet:
-        sheet, senders = _against_worksheet(download, sheet, senders)
+        sheet, senders, shared = _against_worksheet(download, sheet, senders)
     place(download, senders, sheet)
+    if sheet and groups:
+        download.teams[Origin.ROSTER] = _teams_on(sheet, download)
+    elif sheet and sheet.worksheet and sheet.worksheet.groups:
+        _share_out(download, sheet, shared, to)
     if sheet and sheet.worksheet:
         download.dues = sheet.worksheet.dues(download.rows, clock)
         for student, row in download.rows.items():
@@ -108,11 +135,8 @@ def place(download: Download, senders: Sequence[Sender], roster: Sheet | None) -
     directory = download.directory
     if roster:
         download.notices += roster.notices
-        matches = match_people([row.person for row in roster.rows], directory.students)
-        for row, match in zip(roster.rows, matches, strict=True):
-            student = match.student or _add(download, row.person, match)
-            directory.learn(student, row.person, rename=True)
-            download.rows[student] = row.index
+        students = enrol(download, [row.person for row in roster.rows])
+        download.rows = {who: row.index for who, row in zip(students, roster.rows, strict=True)}
     matches = match_people([sender.person for sender in senders], directory.students)
     for sender, match in zip(senders, matches, strict=True):
         person = sender.person
@@ -127,6 +151,15 @@ def place(download: Download, senders: Sequence[Sender], roster: Sheet | None) -
             download.unplaced.append(f"{person}: matches no row of {roster.table.path}. {way}")
         else:
             download.senders[_add(download, person, match)] = sender
+
+
+def enrol(download: Download, people: Sequence[Person]) -> list[str]:
+    """The student that each person on a roster is, who may be a new one."""
+    directory, students = download.directory, []
+    for person, match in zip(people, match_people(people, directory.students), strict=True):
+        students.append(match.student or _add(download, person, match))
+        directory.learn(students[-1], person, rename=True)
+    return students
 
 
 def has_notebook(names: Iterable[str]) -> bool:
@@ -163,7 +196,7 @@ def _sort(download: Download, listing: Listing, uploads: Uploads) -> list[Sender
     for (_, value), own in by_id.items():
         if len({upload.person.name for upload, _ in own}) > 1:
             unplaced |= {entry.path: f"two names have the id {value}" for _, entry in own}
-        elif attempts := _attempts(own):
+        elif attempts := attempts_of(own):
             senders.append(Sender(own[0][0].person, attempts))
         else:
             unplaced[own[-1][1].path] = "no file came with this receipt"
@@ -171,7 +204,7 @@ def _sort(download: Download, listing: Listing, uploads: Uploads) -> list[Sender
     return senders
 
 
-def _attempts(own: list[tuple[Upload, PackedFile]]) -> list[HandIn]:
+def attempts_of(own: list[tuple[Upload, PackedFile]]) -> list[HandIn]:
     """A new attempt starts at a new time, or where a file is uploaded again."""
     attempts: list[HandIn] = []
     for upload, entry in sorted(own, key=lambda pair: (pair[0].time or 0, pair[0].number)):
@@ -188,9 +221,8 @@ def _attempts(own: list[tuple[Upload, PackedFile]]) -> list[HandIn]:
     return attempts
 
 
-def _check_assignment(
-    name: str, senders: Sequence[Sender], assignment: str, file_names: Mapping[str, Collection[str]]
-) -> None:
+def check_assignment(name: str, senders: Iterable[Sender], to: Destination) -> None:
+    assignment, file_names = to.assignment, to.file_names
     sent = [{Path(file).name for file in sender.attempts[-1].files} for sender in senders]
 
     def senders_of(candidate: str) -> int:
@@ -206,34 +238,84 @@ def _check_assignment(
 
 def _against_worksheet(
     download: Download, sheet: Sheet, senders: list[Sender]
-) -> tuple[Sheet, list[Sender]]:
-    """Puts a member in place of each group, and cuts another assignment's sheet to a class list."""
+) -> tuple[Sheet, list[Sender], dict[str, Sender | None]]:
+    """Parts people from groups, and cuts another assignment's sheet to a class list.
+
+    A group has no sender where each of its members has a folder.
+    """
     listed = {key: row.person for row in sheet.rows for key in row.person.keys}
     people, agree = [], []
+    shared: dict[str, Sender | None] = {}
     for sender in senders:
         members = sheet.members(sender.person)
-        if len(members) > 1:
+        if len(members) <= 1:
+            people.append(Sender(members[0].person, sender.attempts) if members else sender)
+            shared |= {group: shared.get(group) for group in _groups_in_front(sender, members)}
+        elif problem := _group_problem(sender, members):
             number = members[0].person.keys[-1][1]
             folder = f"{sender.person.name}-Participant_{number}_assignsubmission_file"
             download.unplaced.append(
-                f"{sender.person}: it is a group of {len(members)}, and a group's mark is not "
-                f"shared out. Copy its folder for each member, with the participant number from "
-                f'the worksheet, as in "{folder}", and collect again.'
+                f"{sender.person}: {problem}, so it is not clear whose this is. Put its authors "
+                "in a group of their own in Moodle, or copy the folder for each of them, with the "
+                f'participant number from the worksheet, as in "{folder}". Then collect again.'
             )
         else:
-            people.append(Sender(members[0].person, sender.attempts) if members else sender)
+            shared[members[0].group_named(sender.person.name)] = sender
         if members:
             agree.append(True)
         elif holder := listed.get(sender.person.keys[0]):
             agree.append(names_agree(sender.person, holder))
     if 2 * sum(agree) > len(agree):
-        return sheet, people
+        return sheet, people, shared
     download.notices.append(
         f"{sheet.table.path} is not this download's worksheet, so it serves as a class list only "
         "and its times are not used."
     )
     rows = [structs.replace(row, person=lasting(row.person)) for row in sheet.rows]
-    return Sheet("list", sheet.table, [r for r in rows if r.person.keys], sheet.notices), people
+    download.unplaced += [
+        f"{sender.person}: it is a group, which needs its own worksheet."
+        for sender in filter(None, shared.values())
+    ]
+    return Sheet("list", sheet.table, [r for r in rows if r.person.keys], sheet.notices), people, {}
+
+
+def _groups_in_front(sender: Sender, members: list[SheetRow]) -> list[str]:
+    """Old versions of Moodle name each member's folder `Group-Member`."""
+    groups = (group for row in members for group in row.groups if bare(group) != _UNGROUPED)
+    return [one for one in groups if bare(one) and bare(sender.person.name).startswith(bare(one))]
+
+
+def _group_problem(sender: Sender, members: list[SheetRow]) -> str:
+    if sender.person.keys[0][1] == "0" or bare(sender.person.name) == _UNGROUPED:
+        return f"Moodle gives this folder to all {len(members)} students who have no one group"
+    names = sorted({row.group_named(sender.person.name) for row in members})
+    return f"the groups {' and '.join(names)} are named alike" if names[1:] else ""
+
+
+def _teams_on(sheet: Sheet, download: Download) -> dict[str, list[str]]:
+    students = {index: student for student, index in download.rows.items()}
+    teams = defaultdict(list)
+    for row in sheet.rows:
+        for group in row.groups:
+            teams[group].append(students[row.index])
+    return teams
+
+
+def _share_out(
+    download: Download, sheet: Sheet, shared: Mapping[str, Sender | None], to: Destination
+) -> None:
+    """Only a download shows a text of the worksheet to be a group's name, and no marker's."""
+    names = {*shared, *to.moodle_teams}
+    teams = {name: who for name, who in _teams_on(sheet, download).items() if name in names}
+    download.teams[Origin.MOODLE] = teams
+    for name, sender in shared.items():
+        if sender is None:
+            continue
+        # A member who has a folder of their own as well keeps it, for a TA to compare.
+        holders = to.holders([who for who in teams[name] if who not in download.senders])
+        download.senders |= {who: Sender(sender.person, list(sender.attempts)) for who in holders}
+        if not holders:
+            download.unplaced.append(f"{sender.person}: each member has a folder of their own too.")
 
 
 def _add(download: Download, person: Person, match: Match) -> str:

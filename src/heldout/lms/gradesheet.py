@@ -97,9 +97,7 @@ class GradeSheet(Struct, frozen=True):
         return [f"The whole sheet is kept as {copy}. Use that as --sheet from now on."]
 
     def _scale(self, student: str, total: float, points: float, notices: list[str]) -> float:
-        if not points:
-            raise HeldoutError("The assignment has no points, so there is nothing to scale.")
-        value = rounded(total / points * self.maximum)
+        value = scaled(total, points, self.maximum)
         allowed = min(max(value, 0), self.maximum) if self.sheet.worksheet else value
         if allowed != value:
             notices.append(f"{student} has {value:g}, which Moodle skips: it is now {allowed:g}.")
@@ -121,6 +119,12 @@ class GradeSheet(Struct, frozen=True):
             cells[self.column] = text
             rows.append(list(cells.values()))
         return write_rows(rows, ";" if table.delimiter == ";" else ",").encode()
+
+
+def scaled(total: float, points: float, maximum: float) -> float:
+    if not points:
+        raise HeldoutError("The assignment has no points, so there is nothing to scale.")
+    return rounded(total / points * maximum)
 
 
 def read_gradesheet(

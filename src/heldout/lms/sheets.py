@@ -1,7 +1,7 @@
 """Who is on a Canvas gradebook, a Moodle grading worksheet or a class list."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -11,7 +11,7 @@ from msgspec import Struct
 from heldout.lms.directory import bare
 from heldout.lms.table import SAVE_AS_UNICODE, Table, read_table
 from heldout.lms.worksheet import Worksheet, is_worksheet
-from heldout.model.errors import HeldoutError
+from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.people import EMAIL, ID, Key, Person
 from heldout.model.text import printable, shorten
 
@@ -23,6 +23,7 @@ _EMAILS = ["email", "emailaddress", "mail", "emailadresse", "studentemail"]
 _NAMES = ["name", "fullname", "student", "studentname"]
 _FIRST_NAMES = ["firstname", "givenname", "first", "forename", "vorname", "prenom"]
 _LAST_NAMES = ["lastname", "surname", "familyname", "last", "nachname", "nom"]
+_NO_GROUP = ["", "0", "n/a", "na", "nan", "null", "none", "no group", "tbd", "alone", "solo"]
 _EXPECTED = (
     "It reads a Canvas gradebook, a Moodle grading worksheet, "
     "or a class list that starts with a row such as: id,name,email"
@@ -32,8 +33,12 @@ _EXPECTED = (
 class SheetRow(Struct, frozen=True):
     index: int
     person: Person
-    # In a Moodle group assignment, each bare text that could be the name of their group.
+    # The names in the column of groups. Where Moodle's titles are not understood, any that may be.
     groups: tuple[str, ...] = ()
+
+    def group_named(self, name: str) -> str:
+        """A download's folders spell a group's name in their own way."""
+        return next((group for group in self.groups if bare(group) == bare(name)), "")
 
 
 class Sheet(Struct, frozen=True):
@@ -54,19 +59,23 @@ class Sheet(Struct, frozen=True):
         if not (self.worksheet and self.worksheet.groups):
             return []
         numbers, name = sender.values(self.worksheet.folder_kind), bare(sender.name)
-        if numbers and sender.name and (rows := [row for row in self.rows if name in row.groups]):
+        rows = [row for row in self.rows if name and row.group_named(sender.name)]
+        if numbers and rows:
             return rows
 
         def is_named(row: SheetRow) -> bool:
-            endings = [bare(row.person.name), *(f"{group}participant" for group in row.groups)]
+            endings = [
+                bare(row.person.name),
+                *(f"{bare(group)}participant" for group in row.groups),
+            ]
             return not sender.name or name.endswith(tuple(filter(None, endings)))
 
         keys = {(self.worksheet.id_kind, number) for number in numbers}
         return [row for row in self.rows if row.person.keys[-1] in keys and is_named(row)]
 
 
-def read_sheet(path: Path, assignment: str, lms_kind: str = "lms") -> Sheet:
-    """A class list's `LMS id` column holds ids of `lms_kind`."""
+def read_sheet(path: Path, assignment: str, lms_kind: str = "lms", groups: str = "") -> Sheet:
+    """A class list's `LMS id` column holds ids of `lms_kind`. `groups` is a column's title."""
     table = read_table(path, _known_titles, _EXPECTED)
     for index in table.body():
         if "".join(table.rows[index][len(table.header) :]).strip():
@@ -81,6 +90,10 @@ def read_sheet(path: Path, assignment: str, lms_kind: str = "lms") -> Sheet:
         kind, rows = "canvas", _canvas_rows(table)
     else:
         kind, rows = "list", _list_rows(table, lms_kind)
+    if groups:
+        rows = _with_groups(table, rows, groups)
+    if kind == "list":
+        rows = list({row.person if row.person.keys else row.index: row for row in rows}.values())
     students = _distinct(table, [row for row in rows if row.person.keys])
     if not students:
         way = _EXPECTED if kind == "list" else "Use it with the columns as the LMS wrote them."
@@ -177,8 +190,21 @@ def _list_rows(table: Table, lms_kind: str) -> list[SheetRow]:
     if not people.ids and people.email is None:
         # `student` heads a column of ids here.
         people.ids = [column for column in [table.column("student")] if column is not None]
-    rows = (SheetRow(i, people.read(i, (lms_kind, table.cell(i, column)))) for i in table.body())
-    return list({row.person if row.person.keys else row.index: row for row in rows}.values())
+    return [SheetRow(i, people.read(i, (lms_kind, table.cell(i, column)))) for i in table.body()]
+
+
+def _with_groups(table: Table, rows: list[SheetRow], title: str) -> list[SheetRow]:
+    """Someone who is on several rows is in the group of each."""
+    if (column := table.column(bare(title))) is None:
+        titles = ", ".join(f'"{one.strip()}"' for one in table.header if one.strip())
+        raise UsageError(f"{table.path} has no column {title!r} for --groups. It has: {titles}.")
+    spellings: dict[str, str] = {}
+    groups: dict[Person, set[str]] = defaultdict(set)
+    for row in rows:
+        name = shorten(re.sub(r"^'|(?<=\d)[.,]0+$", "", table.cell(row.index, column)), 200)
+        if name.casefold().strip("-–—#?. ") not in _NO_GROUP:
+            groups[row.person].add(spellings.setdefault(name.casefold(), name))
+    return [SheetRow(row.index, row.person, tuple(sorted(groups[row.person]))) for row in rows]
 
 
 def _distinct(table: Table, rows: list[SheetRow]) -> list[SheetRow]:

@@ -84,7 +84,7 @@ class Worksheet:
         return match[1] if match else ""
 
     def group_names(self, row: int) -> list[str]:
-        return [bare(self.table.cell(row, column)) for column in self.groups]
+        return [self.table.cell(row, column) for column in self.groups]
 
     def mark_columns(self) -> tuple[int, int]:
         if self.grade is None or self.maximum is None:

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 
 from heldout.model.errors import HeldoutError
 from heldout.model.results import Exercise, Result
+from heldout.model.teams import Adjustment
 from heldout.model.text import number, printable, rounded
 from heldout.model.trees import digest
 
 MAX_NOTE = 10_000
 SOURCE_CHANGED = "The assignment, its graders or their software changed after it was graded."
+NEVER_GRADED = "It has not been graded yet."
 _UNREAD = "It was given before a new submission, which is not graded."
 
 
@@ -71,6 +73,10 @@ class Mark(Struct, frozen=True):
     def score(self) -> float | None:
         base = self.auto if self.manual is None else self.manual
         return None if base is None else base + self.extra_credit
+
+    @property
+    def is_by_hand(self) -> bool:
+        return self.manual is not None or bool(self.extra_credit)
 
     @property
     def needs_person(self) -> bool:
@@ -156,8 +162,7 @@ class Mark(Struct, frozen=True):
 
     def doubted(self, reason: str) -> "Mark":
         """Only what a person gave can be in doubt, and the first reason stands."""
-        is_by_hand = self.manual is not None or self.extra_credit
-        return replace(self, flag=(self.flag or reason) if is_by_hand else "")
+        return replace(self, flag=(self.flag or reason) if self.is_by_hand else "")
 
     def _scored(self, items: tuple[RubricItem, ...], typed: float | None) -> "Mark":
         mark = replace(self, items=items, is_typed=bool(items) and typed is not None)
@@ -179,12 +184,30 @@ class Lateness(Struct, frozen=True):
     handed_in: datetime | None = None
 
 
+class Sharing(Struct, frozen=True):
+    """One student's part in group work."""
+
+    # The member under whose name the work is graded and marked.
+    holder: str = ""
+    # Names to show.
+    partners: tuple[str, ...] = ()
+    adjustment: Adjustment | None = None
+    # What a person has to settle before there is a mark. For staff only.
+    doubt: str = ""
+
+    @property
+    def version(self) -> str:
+        return digest(self.partners, self.adjustment)[:16]
+
+
 class State(StrEnum):
     GRADED = "graded"
     NOT_MARKED = "not fully marked"
     NOT_GRADED = "not graded"
     TIME_UNCLEAR = "time unclear"
+    GROUP_UNCLEAR = "group unclear"
     MISSING = "missing"
+    EXCUSED = "excused"
 
 
 class Marks(Struct, frozen=True):
@@ -205,6 +228,12 @@ class Marks(Struct, frozen=True):
     is_missing: bool = False
     # What each regrade changed, oldest first, fit for the student.
     regrades: tuple[str, ...] = ()
+    sharing: Sharing = Sharing()
+    is_excused: bool = False
+
+    @property
+    def holder(self) -> str:
+        return self.sharing.holder or self.student
 
     def mark(self, question: Question) -> Mark | None:
         return next((mark for mark in self.marks if mark.question == question), None)
@@ -261,6 +290,10 @@ class Marks(Struct, frozen=True):
 
     @property
     def state(self) -> State:
+        if self.is_excused:
+            return State.EXCUSED
+        if self.sharing.doubt:
+            return State.GROUP_UNCLEAR
         if self.is_missing:
             return State.MISSING
         if self.outdated or self.not_graded:
@@ -272,11 +305,20 @@ class Marks(Struct, frozen=True):
     @property
     def is_scored(self) -> bool:
         """Whether grading is done, so that `so_far` means something."""
-        return self.state not in (State.MISSING, State.NOT_GRADED)
+        return self.state in (State.GRADED, State.NOT_MARKED, State.TIME_UNCLEAR)
+
+    @property
+    def is_owed(self) -> bool:
+        """Whether the student should have a mark, and has none yet."""
+        return self.state not in (State.GRADED, State.MISSING, State.EXCUSED)
 
     @property
     def remark(self) -> str:
         """What staff should know about the state."""
+        if self.is_excused:
+            return ""
+        if self.sharing.doubt:
+            return f"{self.sharing.doubt} Settle it in `heldout review`."
         if self.outdated:
             return f"{self.outdated} Run `heldout grade {self.assignment}`."
         if self.not_graded:
@@ -297,8 +339,21 @@ class Marks(Struct, frozen=True):
         return rounded(sum(mark.score or 0 for mark in self.marks))
 
     @property
-    def so_far(self) -> float:
+    def unadjusted(self) -> float:
         return rounded(self.earned * (1 - self.lateness.share))
+
+    @property
+    def so_far(self) -> float:
+        """An adjustment comes last, and stops at 0 and at full marks."""
+        before = self.unadjusted
+        if self.sharing.adjustment is None:
+            return before
+        after = before + self.sharing.adjustment.points
+        return rounded(min(max(after, min(0, before)), max(self.points, before)))
+
+    @property
+    def adjusted_by(self) -> float:
+        return rounded(self.so_far - self.unadjusted)
 
     @property
     def tenth(self) -> int:
@@ -308,7 +363,7 @@ class Marks(Struct, frozen=True):
     @property
     def penalty(self) -> float:
         """What rounding leaves of it, so that the three figures add up."""
-        return rounded(self.earned - self.so_far)
+        return rounded(self.earned - self.unadjusted)
 
     @property
     def total(self) -> float | None:

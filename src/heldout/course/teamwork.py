@@ -1,0 +1,116 @@
+"""What staff decide about group work. Each decision goes into the student's history."""
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from heldout.course.attempts import latest_attempt
+from heldout.course.settings import Course
+from heldout.course.status import ClassStatus, StudentStatus, read_status
+from heldout.gradebook.database import Gradebook
+from heldout.gradebook.history import TEAMWORK, write_notice
+from heldout.gradebook.teams import write_adjustment, write_set_aside, write_team
+from heldout.model.errors import HeldoutError
+from heldout.model.marks import MAX_NOTE
+from heldout.model.teams import Adjustment, Membership, Team
+from heldout.model.text import number, printable, rounded
+from heldout.model.trees import digest
+
+_CHANGED = "This has changed since you opened it. Reload the page."
+
+
+class TeamStatus(Struct, frozen=True):
+    team: Team
+    # All who are listed, whether or not they count as members.
+    listed: list[StudentStatus]
+    # A digest of the work of each member who has some of their own.
+    works: dict[str, str]
+
+    @property
+    def version(self) -> str:
+        return digest(self.team, self.works, [own.marks.holder for own in self.listed])[:16]
+
+    @property
+    def doubts(self) -> list[str]:
+        members = (own.marks for own in self.listed if own.marks.student in self.team.members)
+        return sorted({marks.sharing.doubt for marks in members if not marks.is_excused} - {""})
+
+
+def by_team(course: Course, status: ClassStatus) -> list[TeamStatus]:
+    """Those that need a person come first."""
+
+    def team_status(team: Team) -> TeamStatus:
+        listed = [status.students[who] for who in team.listed if who in status.students]
+        works = {}
+        for own in (own for own in listed if own.marks.student in team.members):
+            if course.has_work(status.name, student := own.marks.student):
+                works[student] = latest_attempt(course, status.name, student).work
+            elif own.attempt and own.marks.holder == student:
+                works[student] = own.attempt.work
+        return TeamStatus(team, listed, works)
+
+    teams = (team_status(team) for team in status.teams.all if not team.is_proposed)
+    return sorted(teams, key=lambda one: not one.doubts)
+
+
+@dataclass
+class Teamwork:
+    """Each change names the version that the person saw, and is refused if that is no more."""
+
+    course: Course
+    book: Gradebook
+    name: str
+    who: str
+
+    def choose_work(self, version: str, student: str) -> None:
+        """The others' own work stays where it is. If one hands in again, staff are asked again."""
+        with self.book.transaction():
+            seen = self._team(version)
+            if student not in seen.works:
+                raise HeldoutError(_CHANGED)
+            for member, work in seen.works.items():
+                write_set_aside(self.book, self.name, member, "none" if member == student else work)
+            for member in seen.team.members:
+                self._note(member, f"The work of {student} was chosen for {seen.team.name}.")
+
+    def set_membership(self, version: str, student: str, membership: Membership) -> None:
+        with self.book.transaction():
+            team = self._team(version).team
+            if student not in team.listed or membership is Membership.INVITED:
+                raise HeldoutError(_CHANGED)
+            changed = replace(team, listed=team.listed | {student: membership})
+            write_team(self.book, self.name, changed)
+            verb = "Put back into" if membership is Membership.IN else "Taken out of"
+            self._note(student, f"{verb} {team.name}.")
+
+    def adjust(self, version: str, student: str, points: float, reason: str) -> None:
+        """0 points takes it back."""
+        reason = printable(reason).strip()
+        with self.book.transaction():
+            status = read_status(self.course, self.book, self.name, student)
+            marks = status.students[student].marks
+            if version != marks.sharing.version or not marks.marks:
+                raise HeldoutError(_CHANGED)
+            if not abs(points) <= marks.points:
+                limit = number(marks.points)
+                raise HeldoutError(f"An adjustment is from -{limit} to {limit}, not {points:g}.")
+            if (points := rounded(points)) and not 0 < len(reason) <= MAX_NOTE:
+                raise HeldoutError(
+                    f"Give the student the reason, in at most {MAX_NOTE:,} characters."
+                )
+            partners = tuple(status.teams.partners(student))
+            new = Adjustment(points, reason, partners) if points else None
+            if new != marks.sharing.adjustment:
+                write_adjustment(self.book, self.name, student, new)
+                given = f"Adjusted by {points:+g}: {reason}"
+                self._note(student, given if new else "The adjustment was taken back.")
+
+    def _team(self, version: str) -> TeamStatus:
+        for one in by_team(self.course, read_status(self.course, self.book, self.name)):
+            if one.version == version:
+                return one
+        raise HeldoutError(_CHANGED)
+
+    def _note(self, student: str, text: str) -> None:
+        write_notice(self.book, self.name, student, TEAMWORK, text, self.who)
