@@ -19,6 +19,7 @@ from heldout.gradebook import marks as stored_marks
 from heldout.gradebook.cells import align_cells, count_retired
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.history import REGRADE, read_regrades, write_notice
+from heldout.gradebook.teams import read_teams
 from heldout.grading.environment import library_versions
 from heldout.model.assignment import Assignment, Submission
 from heldout.model.errors import HeldoutError, UsageError
@@ -69,6 +70,10 @@ class ClassGrading:
     def students(self) -> list[str]:
         course, name = self.course, self.name
         students = course.students(name)
+        if self._has_gradebook():
+            with course.open_gradebook() as book:
+                teams = read_teams(book, name)
+            students += [partner for student in students for partner in teams.partners(student)]
         for student in set(self.chosen or ()).difference(students):
             folder = course.folder(course.submitted, name, student)
             raise UsageError(f"{student!r} has no submission to grade in {folder}.")
@@ -132,6 +137,8 @@ class ClassGrading:
         if self._has_gradebook():
             with self.course.open_gradebook() as book:
                 status = read_status(self.course, book, self.name, software=self._software)
+            holders = status.holders(who for who in students if who in status.students)
+            students = [who for who in holders if self.course.has_work(self.name, who)]
             students = [who for who in students if self.force or _must_run(status.students[who])]
         if not students:
             yield None, []
@@ -194,6 +201,8 @@ def store_result(
             stored.marks.regraded(result, is_new_work=is_new),
             lateness=status.deadlines.lateness(student, attempt),
             regrades=tuple(read_regrades(book, name, student)[student]),
+            sharing=status.students[student].marks.sharing,
+            is_excused=status.students[student].marks.is_excused,
         )
         stored_marks.write_marks(book, [(stored, marks)])
         stored_marks.write_result(book, stored, result, record)
