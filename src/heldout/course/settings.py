@@ -44,6 +44,7 @@ _SQLITE = "sqlite:///"
 # Where a cell's time limit is set. The last wins.
 _EXECUTORS = ("NotebookClient", "ExecutePreprocessor", "Execute")
 _OTHER_SETTINGS = ("readable", "safe_to_release", "follow_through")
+_CANVAS_SETTINGS = ("canvas_course", "canvas_assignments")
 _INCLUDED = {
     "IncludeHeaderFooter.header": "",
     "IncludeHeaderFooter.footer": "",
@@ -297,6 +298,7 @@ def read_limits(config: Config, timeouts: list[float | None]) -> Limits:
     """`timeouts` are nbgrader's: the first for any cell, and the others for particular ones."""
     own, fields = config.get("Heldout", {}), msgspec.structs.fields(Limits)
     known = [*(field.name for field in fields), *_OTHER_SETTINGS, *deadlines.SETTINGS]
+    known += _CANVAS_SETTINGS
     for key in own:
         if key not in known:
             close = difflib.get_close_matches(key, known, 1)
