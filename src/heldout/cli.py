@@ -90,6 +90,9 @@ def build_parser() -> argparse.ArgumentParser:
     collect.add_argument(
         "--roster", type=Path, metavar="FILE", help="the LMS's gradebook or worksheet, or a list"
     )
+    collect.add_argument("--groups", metavar="COLUMN", help="the roster's column of group names")
+
+    on_assignment("pull", "bring the roster and the work from Canvas")
 
     grade = on_assignment("grade", "grade what has changed and write the reports")
     grade.add_argument("--student", action="append", metavar="ID", help="only this one; repeatable")
@@ -107,10 +110,17 @@ def build_parser() -> argparse.ArgumentParser:
     review.add_argument("--port", type=int, metavar="N", help="default: a free one")
     review.add_argument("--prefix", default="", metavar="PATH", help="serve under this URL path")
 
-    export = on_assignment("export", "write the grades for an LMS")
+    export = command("export", "write the grades for an LMS")
+    export.add_argument("name", nargs="?", metavar="NAME", help="the assignment")
+    export.add_argument(
+        "--all", action="store_true", dest="everything", help="one table for the whole term"
+    )
     export.add_argument("--to", choices=["csv", "canvas", "moodle"], default="csv")
     export.add_argument("--sheet", type=Path, metavar="FILE", help="the LMS's sheet to fill in")
     export.add_argument("--column", metavar="TITLE", help="the Canvas column, if it is not NAME")
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
     export.add_argument("--reports", type=Path, metavar="ZIP", help="pack the reports for Moodle")
+
+    push = on_assignment("push", "post the marks and the reports to Canvas")
+    push.add_argument("--yes", action="store_true", help="do not ask first")
     return parser

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 
-from heldout.commands.terminal import say, say_list
+from heldout.commands.terminal import say, say_list, say_students
 from heldout.course.extend import extend
 from heldout.course.settings import load_course
 from heldout.model.marks import Lateness
@@ -28,11 +28,14 @@ def run(name: str, student: str, days: float) -> int:
     say(f"{describe(student, status.people)} has {given} for {name}{instead}.")
     if (policy := status.deadlines.of(student)).due:
         is_later = policy.deadline() > status.deadlines.policy.deadline(days)
-        say(f"It is due {policy.due:%Y-%m-%d %H:%M %Z}{', as Moodle says' if is_later else ''}.")
+        say(f"It is due {policy.due:%Y-%m-%d %H:%M %Z}{', as the LMS says' if is_later else ''}.")
     elif days:
         say(f"{name} has no due date in c.Heldout.due_dates, so nothing counts as late yet.")
     if own and own.attempt:
         say(_verdict(own.marks.lateness))
+    if days:
+        partners = status.teams.partners(student)
+        say_students("Their partners keep their own deadlines", partners, status.people)
     say_list("Left undone", list(done.settled.failures.values()))
     return 1 if done.settled.failures else 0
 

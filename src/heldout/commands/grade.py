@@ -11,7 +11,7 @@ from functools import partial
 from heldout.commands.terminal import progress, say, say_list, say_retired, say_section, say_table
 from heldout.course.grade import ClassGrading
 from heldout.course.settings import load_course
-from heldout.course.status import GRADER_ERRORS, NOT_GRADED, ClassStatus
+from heldout.course.status import GRADER_ERRORS, GROUP_UNCLEAR, NOT_GRADED, ClassStatus
 from heldout.model.marks import Mark, Marks
 from heldout.model.text import count, number, shorten
 
@@ -38,14 +38,16 @@ def run(
     with course.locked(name, say):
         done = grading.grade()
 
-    everyone, chosen = done.settled.status, set(grading.students())
+    everyone = done.settled.status
+    holders = set(everyone.holders(everyone.students.keys() & grading.students()))
+    chosen = {holder for holder in holders if everyone.students[holder].attempt}
     if done.ran:
         skipped = f"; {len(chosen) - done.ran} had not changed" if done.ran < len(chosen) else ""
         seconds = time.monotonic() - started
         say(f"{name}: ran {count(done.ran, 'submission')} in {seconds:.1f} s{skipped}.")
     else:
         say(f"{name}: nothing has changed in {count(len(chosen), 'submission')}.")
-    shown = {who: own for who, own in everyone.students.items() if who in chosen}
+    shown = {who: own for who, own in everyone.students.items() if own.marks.holder in holders}
     needs_attention = summarize(replace(everyone, students=shown))
     say_retired(done.retired)
     problems = [*done.settled.failures.values(), *done.passed_over]
@@ -63,10 +65,10 @@ def summarize(status: ClassStatus) -> bool:
     """Returns whether anything needs attention."""
     if status.scored:
         _say_scores(status)
-        _say_waiting(status.scored)
+        _say_waiting(list({marks.holder: marks for marks in status.scored}.values()))
     for kind, students in status.concerns.items():
         _say_remarks(kind, students, LISTED_REMARKS * (3 if kind == NOT_GRADED else 1))
-    return NOT_GRADED in status.concerns or GRADER_ERRORS in status.concerns
+    return not status.concerns.keys().isdisjoint([NOT_GRADED, GRADER_ERRORS, GROUP_UNCLEAR])
 
 
 def _say_scores(status: ClassStatus) -> None:
@@ -100,6 +102,10 @@ def _open(marks: Marks) -> str:
     if marks.lateness.days:
         cost = f" (-{number(marks.penalty)})" if marks.penalty else ""
         parts.append(f"{count(marks.lateness.days, 'day')} late{cost}")
+    if marks.adjusted_by:
+        parts.append(f"adjusted ({marks.adjusted_by:+g})")
+    if marks.holder != marks.student:
+        parts.append(f"with {marks.holder}")
     return ", ".join([*parts, "time unclear"] if marks.lateness.problem else parts)
 
 

@@ -104,7 +104,7 @@ class ExerciseStatus:
 def by_exercise(status: ClassStatus) -> dict[Question, ExerciseStatus]:
     """In the order of the notebooks. Work that is not graded, or was replaced, has no answers."""
     found: dict[tuple[str, str], ExerciseStatus] = {}
-    students = (own for own in status.students.values() if own.marks.outdated != WORK_CHANGED)
+    students = (own for own in status.works if own.marks.outdated != WORK_CHANGED)
     graded = {own.stored.handle: (own.marks, own.result) for own in students if own.stored}
     for handle, (marks, result) in sorted(graded.items()):
         own = {(mark.notebook, mark.grade_id): mark for mark in marks.marks}
