@@ -62,6 +62,8 @@ class Exercise(Struct, frozen=True):
     answer_cells: tuple[int, ...] = ()
     # The titles of the earlier, failed exercises whose answers the solution stood in for.
     builds_on: tuple[str, ...] = ()
+    # Whether its answer could be found by guessing, so that a check must not say if it is right.
+    is_choice: bool = False
 
     @property
     def has_failed(self) -> bool:
@@ -126,6 +128,8 @@ class Result(Struct, frozen=True):
     assignment: str
     notebooks: tuple[NotebookResult, ...]
     format: int = FORMAT_VERSION
+    # For each module that the submission imports, a digest of the versions that it was run with.
+    libraries: dict[str, str] = {}
 
     def notebook(self, name: str | None) -> NotebookResult | None:
         return next((notebook for notebook in self.notebooks if notebook.name == name), None)
