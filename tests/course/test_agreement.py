@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from decimal import ROUND_HALF_UP, Decimal
 from random import Random
 
@@ -23,6 +24,7 @@ from support.courses import (
 from support.lms import run
 from support.readers import agreed, exported, report, text
 from support.reviewing import Client, Server
+from support.teams import adjust, set_groups
 
 from heldout.course.settings import load_course
 
@@ -176,19 +178,40 @@ class Term:
     def __init__(self, root, client, random):
         self.root, self.client, self.random = root, client, random
         self.code = {"a": RIGHT, "b": WRONG, "c": WRONG}
-        self.days, self.extension = dict.fromkeys("abcd", 0), dict.fromkeys("abcd", 0)
+        self.days, self.extension = dict.fromkeys("abcd", 0), dict.fromkeys("abcdef", 0)
         # A typed score, or "item".
         self.essay = dict.fromkeys("abc", 3)
         self.is_lax, self.price = False, 1.25
+        # The one whose work counts for each of e and f, who hand in nothing themselves.
+        self.partner, self.adjustment = {}, {}
 
     def total(self, student):
-        checks = 6 if self.code[student] == RIGHT else 4 if self.is_lax else 2
-        essay = self.price if self.essay[student] == "item" else self.essay[student]
-        late = max(0, self.days[student] - self.extension[student])
+        author = self.partner.get(student, student)
+        checks = 6 if self.code[author] == RIGHT else 4 if self.is_lax else 2
+        essay = self.price if self.essay[author] == "item" else self.essay[author]
+        late = max(0, self.days[author] - self.extension[student])
         exact = Decimal(str(checks + essay)) * (10 - late) / 10
-        return float(exact.quantize(Decimal("0.01"), ROUND_HALF_UP))
+        total = exact.quantize(Decimal("0.01"), ROUND_HALF_UP)
+        return float(min(9, max(0, total + Decimal(self.adjustment.get(student, 0)))))
+
+    def regroup(self, _):
+        self.partner = {student: self.random.choice("abc") for student in "ef"}
+        if self.random.random() < 0.3:
+            del self.partner["f"]
+        groups = {student: self.partner.get(student, student) for student in "abcdef"}
+        assert set_groups(self.root, groups.items())[0] == 0
+        for student, row in exported(self.root).items():
+            if row["status"] == "group unclear":
+                assert adjust(self.client, student, self.adjustment[student]).ok
+
+    def adjust(self, _):
+        student = self.random.choice([*self.partner, *self.partner.values()])
+        points = self.random.choice([-1.5, 0, 2])
+        assert adjust(self.client, student, points).ok
+        self.adjustment[student] = points
 
     def hand_in(self, student):
+        student = self.partner.get(student, "d" if student == "f" else student)
         self.code[student] = self.random.choice([RIGHT, WRONG])
         self.days[student] = self.random.randrange(4)
         content = work(self.code[student], self.random.choice(["Because.", "Symmetry."]))
@@ -206,7 +229,7 @@ class Term:
             items = [int(box["value"]) for box in form.select("[name=items]")]
             typed = self.random.choice([None, self.price, 0.35] if items else [0.35])
             assert self.client.save(form, items=items, score=typed).ok
-            self.essay[student] = "item" if typed is None else typed
+            self.essay[self.partner.get(student, student)] = "item" if typed is None else typed
 
     def edit_rubric(self, _):
         for field in self.client.page(MARK_PAGE).select(".item-form [name=version]"):
@@ -236,12 +259,12 @@ def test_they_agree_after_every_step_of_a_term(root, client, seed):
     term = Term(root, client, random)
     client.page(MARK_PAGE)
     steps = 4 * ["hand_in", "mark", "mark"] + 2 * ["edit_rubric", "extend", "grade", "kill"]
-    steps += ["edit_grader", "edit_grader", "grade_one", "grade"]
+    steps += ["edit_grader", "edit_grader", "grade_one", "grade", "regroup", "adjust", "adjust"]
     random.shuffle(steps)
-    final = 0
-    for step in [*steps, "grade"]:
-        getattr(term, step)(random.choice("abcd"))
+    final = Counter()
+    for step in ["regroup", *steps, "grade"]:
+        getattr(term, step)(random.choice("abcdef"))
         totals = {who: total for who, total in agreed(root, client).items() if total is not None}
         assert totals == {student: term.total(student) for student in totals}, step
-        final += len(totals)
-    assert final > 10
+        final.update(list(totals))
+    assert final.total() > 10 and final["e"] + final["f"] > 3

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support.building import heldout
+from support.building import heldout, submit
 from support.lms import (
     GERMAN_HEADER,
     MOODLE_HEADER,
@@ -12,6 +12,7 @@ from support.lms import (
     read_csv,
     run,
     small_course,
+    snapshot,
     submitted,
     work,
     write_csv,
@@ -36,9 +37,9 @@ SHEETS = pytest.mark.parametrize(
 )
 
 
-def worksheet(root, header, is_blind):
+def worksheet(root, header, is_blind, members=MEMBERS):
     rows = [[*header[:4], "Group" if header is MOODLE_HEADER else "Gruppe", *header[4:]]]
-    for number, (name, group) in MEMBERS.items():
+    for number, (name, group) in members.items():
         row = moodle_row(number, name, f"s{number}@example.org")
         rows.append([*row[:4], group, *row[4:]])
     return write_csv(root / "sheet.csv", [[row[0], *row[3:]] if is_blind else row for row in rows])
@@ -66,16 +67,49 @@ def test_collect_gives_a_groups_work_to_nobody_outside_it(tmp_path, header, is_b
     root = small_course(tmp_path)
     sheet = worksheet(root, header, is_blind)
     status, text = collect(root, FOLDERS, "--roster", sheet)
-    assert (status, notebooks(root)) == (1, {"1": RIGHT, "2": SIX})
-    assert "Green team (1): it is a group of 2" in text
-    assert '"Green team-Participant_3_assignsubmission_file"' in text
-
-    copies = {moodle_file("Green team-Participant", number): FOUR for number in (3, 4)}
-    assert collect(root, copies, "--roster", sheet)[0] == 0
+    assert (status, notebooks(root)) == (0, {"1": RIGHT, "2": SIX, "3": FOUR})
+    assert "2 students work in 1 group" in text and "Handed in nothing" not in text
+    before = snapshot(root)
+    run(root, "collect", "hw1", root / "in.zip", "--roster", sheet)
+    assert snapshot(root) == before
     # Nor is a group's id taken for a participant's when the worksheet is left out later.
     collect(root, FOLDERS)
-    members = [submitted(root)[f"{n}" if is_blind else f"s{n}"]["hw1.ipynb"] for n in MEMBERS]
-    assert members == [RIGHT, SIX, FOUR, FOUR]
+    members = [submitted(root)[f"{n}" if is_blind else f"s{n}"]["hw1.ipynb"] for n in (1, 2, 3)]
+    assert members == [RIGHT, SIX, FOUR]
+
+
+def test_each_members_row_of_the_worksheet_gets_the_mark(tmp_path):
+    root = small_course(tmp_path)
+    sheet = worksheet(root, MOODLE_HEADER, False)
+    collect(root, FOLDERS, "--roster", sheet)
+    assert "ran 3 submissions" in heldout(root, "grade", "hw1").stdout
+    assert run(root, "export", "hw1", "--sheet", sheet, "--output", "out.csv")[0] == 0
+    grades = [row[5] for row in read_csv(root / "out.csv")[1:]]
+    assert grades == ["100.00", "60.00", "40.00", "40.00"]
+
+
+@pytest.mark.parametrize(
+    ("groups", "folder", "words"),
+    [
+        (["Standardgruppe"] * 2, ("Standardgruppe", 0), "who have no one group"),
+        (["Team 1 1", "Team 11"], ("Team 11", 5), "are named alike"),
+    ],
+)
+def test_a_folder_that_is_no_one_groups_is_not_shared_out(tmp_path, groups, folder, words):
+    root = small_course(tmp_path)
+    members = {number: (f"Student {number}", group) for number, group in enumerate(groups, 1)}
+    sheet = worksheet(root, GERMAN_HEADER, False, members)
+    status, text = collect(root, {moodle_file(*folder): RIGHT}, "--roster", sheet)
+    assert (status, words in text, submitted(root)) == (1, True, {})
+
+
+def test_work_that_came_another_way_is_not_replaced_by_the_groups(tmp_path):
+    root = small_course(tmp_path)
+    submit(root, "s3", "hw1", {"hw1.ipynb": RIGHT})
+    for _ in range(2):
+        text = collect(root, FOLDERS, "--roster", worksheet(root, MOODLE_HEADER, False))[1]
+        assert (notebooks(root)["3"], notebooks(root)["4"]) == (RIGHT, FOUR)
+        assert "s3 and s4 are in Green_team, and handed in different work" in text
 
 
 @SHEETS

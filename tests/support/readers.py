@@ -4,7 +4,7 @@ import csv
 
 from bs4 import BeautifulSoup
 from support.courses import gradebook
-from support.lms import run
+from support.lms import read_csv, run
 
 
 def text(node):
@@ -54,6 +54,11 @@ def agreed(root, client=None):
     rows = exported(root)
     totals = {who: float(row["total"]) if row["total"] else None for who, row in rows.items()}
     assert pages in (None, totals)
+    term = root.parent / f"{root.name}-term.csv"
+    run(root, "export", "--all", "--output", term)
+    assert {row[0]: row[3] for row in read_csv(term)[1:]} == {
+        student: row["total"] for student, row in rows.items()
+    }
     if client:
         tile = text(client.page("assignments/hw/").select_one(".tiles .card"))
         states = [row["status"] for row in rows.values()]
@@ -67,5 +72,5 @@ def agreed(root, client=None):
             assert final(text(report(root, student).select_one(".total"))) == total
             assert in_nbgrader(root, student) == total
         else:
-            assert total is None
+            assert total is None and not (root / "feedback" / student / "hw").exists()
     return totals

@@ -21,10 +21,18 @@ from heldout.gradebook.roster import Receipt
 from heldout.gradebook.teams import read_teams, replace_teams
 from heldout.lms.archive import open_download
 from heldout.lms.directory import find_students
-from heldout.lms.downloads import Destination, Download, HandIn, Sender, has_notebook, read_download
+from heldout.lms.downloads import (
+    Destination,
+    Download,
+    HandIn,
+    Sender,
+    has_notebook,
+    read_download,
+    read_roster,
+)
 from heldout.lms.times import sequence_of
 from heldout.model.assignment import Files
-from heldout.model.errors import HeldoutError
+from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.teams import Origin
 from heldout.model.trees import digest, replace_file, walk
 
@@ -47,7 +55,14 @@ def earlier_attempts(course: Course, name: str) -> Path:
     return course.state_file("attempts") / name
 
 
-def collect(course: Course, name: str, path: Path, sheet: Path | None, groups: str) -> Collected:
+def collect(
+    course: Course, name: str, path: Path | None, sheet: Path | None, groups: str
+) -> Collected:
+    """With no download, the work has come another way, and the roster gives the groups."""
+    if path is None:
+        if not (sheet and groups):
+            raise UsageError("Name the zip or folder to collect, or pass --roster and --groups.")
+        return take_in(course, name, partial(read_roster, sheet, groups))
     with open_download(path) as listing:
         return take_in(course, name, partial(read_download, listing, sheet, groups))
 

@@ -32,13 +32,20 @@ class TeamStatus(Struct, frozen=True):
         return digest(self.team, self.works, [own.marks.holder for own in self.listed])[:16]
 
     @property
+    def holder(self) -> str:
+        """Whose work counts for all, or "" where there is none or that is in doubt."""
+        members = (own.marks for own in self.listed if own.marks.student in self.team.members)
+        holders = {marks.holder for marks in members if not marks.is_excused}
+        return holders.pop() if len(holders) == 1 and holders <= self.works.keys() else ""
+
+    @property
     def doubts(self) -> list[str]:
         members = (own.marks for own in self.listed if own.marks.student in self.team.members)
         return sorted({marks.sharing.doubt for marks in members if not marks.is_excused} - {""})
 
 
-def by_team(course: Course, status: ClassStatus) -> list[TeamStatus]:
-    """Those that need a person come first."""
+def by_team(course: Course, status: ClassStatus, only: str | None = None) -> list[TeamStatus]:
+    """All, or those that list the one student. Those that need a person come first."""
 
     def team_status(team: Team) -> TeamStatus:
         listed = [status.students[who] for who in team.listed if who in status.students]
@@ -50,7 +57,8 @@ def by_team(course: Course, status: ClassStatus) -> list[TeamStatus]:
                 works[student] = own.attempt.work
         return TeamStatus(team, listed, works)
 
-    teams = (team_status(team) for team in status.teams.all if not team.is_proposed)
+    chosen = (team for team in status.teams.all if only in (None, *team.listed))
+    teams = (team_status(team) for team in chosen if not team.is_proposed)
     return sorted(teams, key=lambda one: not one.doubts)
 
 

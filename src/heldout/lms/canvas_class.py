@@ -99,7 +99,7 @@ def _sender(
 ) -> Sender:
     def listed(attempt: CanvasSubmission) -> Iterable[tuple[Upload, PackedFile]]:
         files = [file for file in attempt.attachments if not path_problem(_name(file))]
-        uploads = [Upload(person, _name(f), _time(attempt), f.id, attempt.late) for f in files]
+        uploads = [Upload(person, _name(f), _time(attempt), f.id) for f in files]
         for upload, file in zip(settle_canvas([*uploads], to.expected, ()), files, strict=True):
             assert upload
             yield upload, PackedFile(upload.file, file.size or 0, partial(read, file))

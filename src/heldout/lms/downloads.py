@@ -130,6 +130,15 @@ def read_download(listing: Listing, roster: Path | None, groups: str, to: Destin
     return download
 
 
+def read_roster(roster: Path, groups: str, to: Destination) -> Download:
+    """A download of no work."""
+    sheet = read_sheet(roster, to.assignment, groups=groups)
+    download = Download("a roster alone", Directory(to.known))
+    place(download, [], sheet)
+    download.teams[Origin.ROSTER] = _teams_on(sheet, download)
+    return download
+
+
 def place(download: Download, senders: Sequence[Sender], roster: Sheet | None) -> None:
     """Decides which student each row of the roster and each sender is."""
     directory = download.directory
