@@ -86,7 +86,7 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("notebook", type=Path, metavar="NOTEBOOK")
 
     collect = on_assignment("collect", "put an LMS download into submitted/")
-    collect.add_argument("download", type=Path, metavar="ZIP_OR_DIR")
+    collect.add_argument("download", nargs="?", type=Path, metavar="ZIP_OR_DIR")
     collect.add_argument(
         "--roster", type=Path, metavar="FILE", help="the LMS's gradebook or worksheet, or a list"
     )

@@ -19,7 +19,7 @@ _WARNINGS = {
 }
 
 
-def run(name: str, download: Path, roster: Path | None, groups: str | None) -> int:
+def run(name: str, download: Path | None, roster: Path | None, groups: str | None) -> int:
     course = load_course()
     course.choose(name)
     with course.locked(name, say):

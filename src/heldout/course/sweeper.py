@@ -63,12 +63,14 @@ class Sweeper:
         with self._noting_problems():
             for name in self.course.assignment_names():
                 await asyncio.sleep(PAUSE_SECONDS)
-                with self._noting_problems(), self.course.locked(name, _give_way, patience=0):
-                    status, _ = mirror(self.course, self.book, name)
-                    self.add(
-                        name, [own.marks.student for own in stale_reports(self.course, status)]
-                    )
+                self.follow(name)
         await self._write_waiting()
+
+    def follow(self, name: str) -> None:
+        """Brings nbgrader's fields up to date at once, and the reports soon after."""
+        with self._noting_problems(), self.course.locked(name, _give_way, patience=0):
+            status, _ = mirror(self.course, self.book, name)
+            self.add(name, [own.marks.student for own in stale_reports(self.course, status)])
 
     async def _write_waiting(self) -> None:
         while self.waiting:

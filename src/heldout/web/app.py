@@ -17,7 +17,7 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
 from heldout.model.errors import HeldoutError
-from heldout.web import pages, saving
+from heldout.web import pages, saving, teams
 from heldout.web.guard import Guard, Keys
 from heldout.web.site import Site, Visit
 
@@ -47,6 +47,9 @@ def build_app(site: Site, keys: Keys) -> ASGIApp:
         _page(site, about + "groups", pages.groups),
         _page(site, about + "students/{handle}", pages.student),
         _page(site, about + "students/{handle}/report", pages.report),
+        _page(site, about + "teams", teams.page),
+        _write(site, about + "team", teams.decide, teams.TeamForm),
+        _write(site, about + "adjustment", teams.adjust, teams.AdjustmentForm),
         _write(site, about + "marks", saving.marks, saving.MarksForm),
         _write(site, about + "rubric", saving.rubric, saving.RubricForm),
         _write(site, "/preferences", saving.preferences, saving.PreferencesForm),

@@ -13,6 +13,7 @@ from heldout.course.feedback import feedback_files
 from heldout.course.listings import TENTHS, class_listings, exercise_listings
 from heldout.course.results import read_result
 from heldout.course.status import StudentStatus, read_status
+from heldout.course.teamwork import by_team
 from heldout.gradebook.history import RUBRIC_EDIT, read_group_marks, read_history, read_marked_by
 from heldout.gradebook.marks import student_with
 from heldout.model.errors import HeldoutError
@@ -169,6 +170,7 @@ def student(visit: Visit) -> Response:
         rows=[(mark, visit.marking(mark.question).rubric()) for mark in marks.values() if mark],
         titles=titles,
         history=read_history(visit.book, own.marks),
+        teams=by_team(visit.site.sweeper.course, visit.status, own.marks.student),
     )
 
 

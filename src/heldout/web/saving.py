@@ -36,7 +36,7 @@ class PreferencesForm(Struct):
 def marks(visit: Visit, form: MarksForm) -> Response:
     sweeper = visit.site.sweeper
     try:
-        decided = save_marks(sweeper.course, visit.book, visit.name, form.decisions, _signed(visit))
+        decided = save_marks(sweeper.course, visit.book, visit.name, form.decisions, signed(visit))
     except Conflict as conflict:
         refused = conflict.refused
         now = [("/".join(one.old.question), one.stored.handle, one.old.version) for one in refused]
@@ -63,7 +63,7 @@ def rubric(visit: Visit, form: RubricForm) -> Response:
     if not form.version:
         marking.add_item(wording)
         return JSONResponse({"message": "Rubric item added"})
-    changed = marking.edit_item(form.version, None if form.remove else wording, _signed(visit))
+    changed = marking.edit_item(form.version, None if form.remove else wording, signed(visit))
     visit.site.sweeper.add(visit.name, changed)
     return JSONResponse({"message": f"Rubric saved, {count(len(changed), 'mark')} changed"})
 
@@ -78,7 +78,7 @@ def preferences(visit: Visit, form: PreferencesForm) -> Response:
     return response
 
 
-def _signed(visit: Visit) -> str:
+def signed(visit: Visit) -> str:
     if not visit.who:
         raise HeldoutError("The history needs your name. Reload the page to give it.")
     return visit.who
