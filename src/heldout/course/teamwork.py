@@ -12,7 +12,7 @@ from heldout.gradebook.database import Gradebook
 from heldout.gradebook.history import TEAMWORK, write_notice
 from heldout.gradebook.teams import write_adjustment, write_set_aside, write_team
 from heldout.model.errors import HeldoutError
-from heldout.model.marks import MAX_NOTE
+from heldout.model.marks import MAX_NOTE, Marks
 from heldout.model.teams import Adjustment, Membership, Team
 from heldout.model.text import number, printable, rounded
 from heldout.model.trees import digest
@@ -32,16 +32,20 @@ class TeamStatus(Struct, frozen=True):
         return digest(self.team, self.works, [own.marks.holder for own in self.listed])[:16]
 
     @property
+    def members(self) -> list[Marks]:
+        """Of those who are to get the group's mark."""
+        everyone = (own.marks for own in self.listed if not own.marks.is_excused)
+        return [marks for marks in everyone if marks.student in self.team.members]
+
+    @property
     def holder(self) -> str:
         """Whose work counts for all, or "" where there is none or that is in doubt."""
-        members = (own.marks for own in self.listed if own.marks.student in self.team.members)
-        holders = {marks.holder for marks in members if not marks.is_excused}
-        return holders.pop() if len(holders) == 1 and holders <= self.works.keys() else ""
+        holders = (marks.holder for marks in self.members if not marks.sharing.doubt)
+        return next((holder for holder in holders if holder in self.works), "")
 
     @property
     def doubts(self) -> list[str]:
-        members = (own.marks for own in self.listed if own.marks.student in self.team.members)
-        return sorted({marks.sharing.doubt for marks in members if not marks.is_excused} - {""})
+        return sorted({marks.sharing.doubt for marks in self.members} - {""})
 
 
 def by_team(course: Course, status: ClassStatus, only: str | None = None) -> list[TeamStatus]:

@@ -203,7 +203,7 @@ def _with_groups(table: Table, rows: list[SheetRow], title: str) -> list[SheetRo
     for row in rows:
         name = shorten(re.sub(r"^'|(?<=\d)[.,]0+$", "", table.cell(row.index, column)), 200)
         if name.casefold().strip("-–—#?. ") not in _NO_GROUP:
-            groups[row.person].add(spellings.setdefault(name.casefold(), name))
+            groups[row.person].add(spellings.setdefault(name.casefold().rstrip(". "), name))
     return [SheetRow(row.index, row.person, tuple(sorted(groups[row.person]))) for row in rows]
 
 
