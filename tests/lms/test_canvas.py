@@ -278,6 +278,15 @@ def test_students_who_come_and_go(root, canvas):
     assert canvas.scores().keys() == SCORES.keys() - {2}
 
 
+def test_a_pull_after_the_term_has_ended_takes_no_mark_away(root, canvas):
+    run(root, "export", "--all", "--output", "before.csv")
+    canvas.inactive |= set(canvas.users)
+    run(root, "pull", "hw1")
+    run(root, "export", "--all", "--output", "after.csv")
+    assert read_csv(root / "after.csv") == read_csv(root / "before.csv")
+    assert [row[3] for row in read_csv(root / "after.csv")[5:]] == ["", "", "4", "4", "4"]
+
+
 def test_a_zip_that_was_collected_before_is_the_same_work(canvas, tmp_path):
     root = course_for(canvas, tmp_path)
     files = {"student1_1_9001_hw1-1.ipynb": RIGHT, "red_9_9006_hw1.ipynb": FOUR}

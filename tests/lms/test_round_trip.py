@@ -97,6 +97,11 @@ def test_three_hundred_students_there_and_back(tmp_path):
         assert "nothing to post" in heldout("push", "hw1")
         assert (canvas.count("PUT"), canvas.count("POST"), snapshot(root)) == (0, 0, before)
 
+        # A regrade that changes nothing a student sees sends them nothing.
+        (root / "source/hw1/notes.txt").write_text("Unused.")
+        assert f"ran {works} submissions" in heldout("grade", "hw1")
+        assert "nothing to post" in heldout("push", "hw1")
+
         heldout("export", "--all", "--output", "term.csv")
         rows = read_csv(root / "term.csv")[1:]
         assert len(rows) == 300

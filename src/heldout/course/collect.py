@@ -80,7 +80,8 @@ def take_in(course: Course, name: str, read: Callable[[Destination], Download]) 
             download.notices += save_dues(book, deadlines, download.dues, source)
             download.notices += _save_teams(book, name, download)
             if download.excused is not None:
-                roster.write_excused(book, name, download.excused)
+                unlisted = deadlines.excused - download.rows.keys()
+                roster.write_excused(book, name, unlisted.union(download.excused))
             for assignment in destination.file_names:
                 for typed in roster.read_extensions(book, assignment).keys() - people.keys():
                     if len(students := find_students(typed, people)) == 1:
@@ -119,8 +120,10 @@ def _destination(course: Course, book: Gradebook, name: str, policy: Policy) -> 
 def _save_teams(book: Gradebook, name: str, download: Download) -> list[str]:
     """Gives a notice for each student who has marks, and now other partners."""
     before = read_teams(book, name)
+    # An LMS may list only one section, or no longer list those who have finished the course.
+    unlisted = download.directory.students.keys() - download.rows.keys()
     for origin, members in download.teams.items():
-        replace_teams(book, name, origin, members)
+        replace_teams(book, name, origin, members, () if origin is Origin.ROSTER else unlisted)
     after = read_teams(book, name)
     return [
         f"{student} is now with {', '.join(after.partners(student)) or 'nobody'}, and was with "

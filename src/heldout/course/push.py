@@ -1,5 +1,6 @@
 """Posting marks and reports to Canvas. Canvas itself says what is done, so a push can resume."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -18,6 +19,7 @@ from heldout.model.text import count, number, rounded
 from heldout.model.trees import digest
 
 _COMMENTS = "submission_comments"
+_KEY = re.compile(rb'<meta name="heldout-marks".*?>')
 
 
 class Push:
@@ -142,7 +144,9 @@ class Push:
 
 
 def _version(reports: Files) -> str:
-    return digest(reports)[:10] if reports else ""
+    """Of what the student sees, so that a regrade that changes nothing sends them nothing."""
+    seen = {name: _KEY.sub(b"", html, 1) for name, html in reports.items()}
+    return digest(seen)[:10] if reports else ""
 
 
 def _require_gradable(details: CanvasDetails) -> None:

@@ -6,7 +6,7 @@ It holds the one rule for whether a submission's marks are current.
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median
 
@@ -91,7 +91,7 @@ class ClassStatus:
     deadlines: Deadlines
     # A digest of the source, the graders and the software.
     basis: str
-    teams: Teams
+    teams: Teams = field(default_factory=Teams)
 
     @cached_property
     def people(self) -> dict[str, Person]:

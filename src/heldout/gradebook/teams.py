@@ -1,7 +1,7 @@
 """Who works with whom in the gradebook, and what staff have decided about single members."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.tables import ADJUSTMENT, MEMBER, SET_ASIDE
@@ -37,13 +37,18 @@ def write_team(book: Gradebook, name: str, team: Team) -> None:
 
 
 def replace_teams(
-    book: Gradebook, name: str, origin: Origin, members: Mapping[str, Iterable[str]]
+    book: Gradebook,
+    name: str,
+    origin: Origin,
+    members: Mapping[str, Iterable[str]],
+    unlisted: Collection[str],
 ) -> None:
-    """Writes what has changed. Whoever staff took out of a team stays out of it."""
+    """The unlisted stay where they are. Whoever staff took out of a team stays out of it."""
     before = {team.name: team.listed for team in _listed(book, name) if team.origin is origin}
     for team in before.keys() | members.keys():
         old = before.get(team, {})
         new = {student: old.get(student, Membership.IN) for student in members.get(team, ())}
+        new |= {student: old[student] for student in old if student in unlisted}
         if new != old and (old or len(new) > 1):
             write_team(book, name, Team(origin, team, new))
 

@@ -5,7 +5,7 @@ Users read "group". In the code that word is taken, by the answers that fail in 
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
@@ -63,10 +63,10 @@ class Adjustment(Struct, frozen=True):
 class Teams:
     """Those of one assignment, and what staff have decided about their members."""
 
-    all: list[Team]
+    all: list[Team] = field(default_factory=list)
     # By student, the digest of work of their own that gives way to their group's.
-    set_aside: dict[str, str]
-    adjustments: dict[str, Adjustment]
+    set_aside: dict[str, str] = field(default_factory=dict)
+    adjustments: dict[str, Adjustment] = field(default_factory=dict)
 
     @cached_property
     def _by_member(self) -> dict[str, list[Team]]:
