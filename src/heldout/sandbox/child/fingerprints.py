@@ -6,7 +6,7 @@ import pickle
 import random
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Set
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -24,18 +24,17 @@ _SETTINGS: dict[str, Callable[[Any], object]] = {
 
 
 class Inspector:
-    def __init__(self, shell: Shell, draws: Callable[[], object]) -> None:
-        self._shell, self._draws = shell, draws
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
         # None until files are watched, which is only in a survey.
         self._files_opened: int | None = None
 
-    def inspect(self, names: Iterable[str] | None) -> Inspected:
+    def inspect(self, names: Set[str] | None) -> Inspected:
         """With None, all names, and what shows a use of files or of chance."""
-        shell, traces = self._shell, ""
-        if names is None:
-            names = shell.user_ns.keys() - shell.user_ns_hidden.keys()
-            traces = self._traces()
-        values = {n: _fingerprint(shell.user_ns[n]) for n in names if n in shell.user_ns}
+        shell, traces = self._shell, self._traces() if names is None else ""
+        # IPython puts some names there itself.
+        own = {n: v for n, v in shell.user_ns.items() if shell.user_ns_hidden.get(n, self) is not v}
+        values = {n: _fingerprint(v) for n, v in own.items() if names is None or n in names}
         loaded = {name: sys.modules[name] for name in _SETTINGS if name in sys.modules}
         settings = {name: _fingerprint(_SETTINGS[name](module)) for name, module in loaded.items()}
         loud = [rule for rule in warnings.filters if rule[0] in ("error", "always")]
@@ -48,7 +47,7 @@ class Inspector:
         if self._files_opened is None:
             self._files_opened = 0
             sys.addaudithook(self._count_file)
-        chance = numpy.random.get_state(), random.getstate(), self._draws()
+        chance = numpy.random.get_state(), random.getstate()
         return _fingerprint((chance, self._files_opened))
 
     def _count_file(self, event: str, arguments: tuple[Any, ...]) -> None:
