@@ -200,7 +200,8 @@ def read_status(
     if read_software(book, name) is None:
         _migrate_from_format_1(course, book, name, source)
     basis = digest(source, software or read_software(book, name) or "")
-    deadlines, teams = read_deadlines(course, book, name), read_teams(book, name)
+    teams = read_teams(book, name)
+    deadlines = read_deadlines(course, book, name, None if only and teams.of(only) else only)
     stored: dict[str, StoredMarks] = {}
     people: dict[str, Person] = {}
     regrades: dict[str, list[str]] = defaultdict(list)
