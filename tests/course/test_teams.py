@@ -145,6 +145,15 @@ def test_a_person_in_two_groups_goes_to_a_ta(root, client):
     assert agreed(root, client) == TOTALS | {"c": 9}
 
 
+def test_the_rest_keep_the_work_when_its_holder_is_taken_out(root, client):
+    assert agreed(root) == TOTALS
+    assert decide(client, "take_out", "a").ok
+    assert agreed(root, client) == TOTALS | {"b": None, "c": None}
+    heldout(root, "grade", "hw")
+    mark(root, "a", "essay", 0)
+    assert agreed(root, client) == TOTALS | {"a": 2}
+
+
 def test_the_same_work_marked_twice_over_goes_to_a_ta(root):
     submit(root, "e", "hw", {"hw.ipynb": work(WRONG), "timestamp.txt": ON_TIME})
     heldout(root, "grade", "hw")

@@ -110,16 +110,20 @@ def _destination(course: Course, book: Gradebook, name: str, policy: Policy) -> 
         for assignment in course.assignment_names()
     }
     marked, receipts = read_marks(book, name), roster.read_receipts(book, name)
+    teams = read_teams(book, name)
 
     def holders(members: Sequence[str]) -> list[str]:
         """It replaces what the LMS had before, and spares work that came by another way."""
         with_folder = {student for student in members if course.has_work(name, student)}
         # A new holder should be one who has the marks so far.
-        best = sorted(members, key=lambda who: (who in with_folder, who not in marked, who))
-        return sorted(with_folder & receipts.keys()) or best[:1]
+        present = [student for student in members if student not in teams.taken_out] or members
+        best = sorted(present, key=lambda who: (who in with_folder, who not in marked, who))
+        found = with_folder & receipts.keys()
+        return sorted(found.union(best[:1]) if found.isdisjoint(present) else found)
 
-    teams = [team.name for team in read_teams(book, name).all if team.origin is Origin.MOODLE]
-    return Destination(name, file_names, known_people(course, book), policy.clock, teams, holders)
+    known = known_people(course, book)
+    in_moodle = [team.name for team in teams.all if team.origin is Origin.MOODLE]
+    return Destination(name, file_names, known, policy.clock, in_moodle, holders)
 
 
 def _save_teams(book: Gradebook, name: str, download: Download) -> list[str]:

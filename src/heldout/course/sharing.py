@@ -51,7 +51,9 @@ class SharingRule:
             doubt = doubt or "Their adjustment dates from another group: confirm or remove it."
         names = tuple(self.students[one].person.name or one for one in partners)
         sharing = Sharing(own.marks.holder, names, adjustment, doubt)
-        return replace(own, marks=replace(own.marks, sharing=sharing, is_excused=is_excused))
+        is_missing = own.marks.is_missing and not doubt
+        marks = replace(own.marks, sharing=sharing, is_excused=is_excused, is_missing=is_missing)
+        return replace(own, marks=marks)
 
     def _doubt(self, student: str) -> str:
         """Why it takes a person to say which work is theirs, or ""."""

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from msgspec import Struct
 from msgspec.structs import replace
 
-from heldout.course.attempts import latest_attempt
+from heldout.course.attempts import SECRET, latest_attempt, read_attempt
 from heldout.course.settings import Course
 from heldout.course.status import ClassStatus, StudentStatus, read_status
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.history import TEAMWORK, write_notice
+from heldout.gradebook.roster import read_receipts, write_receipts
 from heldout.gradebook.teams import write_adjustment, write_set_aside, write_team
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import MAX_NOTE, Marks
@@ -88,9 +89,12 @@ class Teamwork:
 
     def set_membership(self, version: str, student: str, membership: Membership) -> None:
         with self.book.transaction():
-            team = self._team(version).team
+            seen = self._team(version)
+            team = seen.team
             if student not in team.listed or membership is Membership.INVITED:
                 raise HeldoutError(_CHANGED)
+            if membership is Membership.OUT and student == seen.holder:
+                self._pass_on(seen)
             changed = replace(team, listed=team.listed | {student: membership})
             write_team(self.book, self.name, changed)
             verb = "Put back into" if membership is Membership.IN else "Taken out of"
@@ -117,6 +121,18 @@ class Teamwork:
                 write_adjustment(self.book, self.name, student, new)
                 given = f"Adjusted by {points:+g}: {reason}"
                 self._note(student, given if new else "The adjustment was taken back.")
+
+    def _pass_on(self, seen: TeamStatus) -> None:
+        """Who holds a group's work is chance, so the rest do not lose it with them."""
+        course, name = self.course, self.name
+        heirs = [marks.student for marks in seen.members if marks.holder == seen.holder]
+        if heirs := [one for one in heirs if one not in seen.works]:
+            if not (files := read_attempt(course, name, seen.holder)[1].files):
+                raise HeldoutError(f"The work of {seen.holder} cannot be read, to pass it on.")
+            files.pop(SECRET, None)
+            course.write(course.folder(course.submitted, name, heirs[0]), files)
+            if receipt := read_receipts(self.book, name).get(seen.holder):
+                write_receipts(self.book, name, {heirs[0]: receipt})
 
     def _team(self, version: str) -> TeamStatus:
         for one in by_team(self.course, read_status(self.course, self.book, self.name)):

@@ -96,7 +96,7 @@ def read_history(book: Gradebook, marks: Marks) -> list[Event]:
             events.append(Event(*question, last_score, score, last_comment, comment))
 
     def is_theirs(row: Any) -> bool:
-        is_about_work = row.grade_id or row.how == REGRADE
+        is_about_work = row.grade_id or row.how.startswith(REGRADE)
         return bool(row.student == (marks.holder if is_about_work else marks.student))
 
     students = {marks.student, marks.holder}

@@ -76,6 +76,12 @@ class Teams:
                 found[student].append(team)
         return found
 
+    @cached_property
+    def taken_out(self) -> set[str]:
+        """Of a team, and in no other."""
+        listed = (pair for team in self.all for pair in team.listed.items())
+        return {who for who, one in listed if one is Membership.OUT and not self.of(who)}
+
     def of(self, student: str) -> list[Team]:
         """More than one is for staff to settle."""
         return self._by_member.get(student, [])
