@@ -52,6 +52,10 @@ class Received(Struct, frozen=True):
 class Unconfirmed(Exception):
     """It would replace work that is less late. The message states the cost."""
 
+    def __init__(self, cost: str, days: int) -> None:
+        super().__init__(cost)
+        self.days = days
+
 
 def hand_in(pool: Pool, offer: Offer, sent: Files, late_days: int) -> Received:
     """`late_days` is what the student has agreed to. It returns once it is on disk."""
@@ -66,10 +70,10 @@ def hand_in(pool: Pool, offer: Offer, sent: Files, late_days: int) -> Received:
     before = current_attempt(offer)
     if before and content_digest(upload.files).startswith(before.digest):
         return Received(before, upload, None)
-    if before and offer.lateness.days > max(before.lateness.days, late_days):
-        raise Unconfirmed(_cost_of_replacing(offer, before))
+    if before and (days := _days_at_stake(offer, before)) > late_days:
+        raise Unconfirmed(_cost_of_replacing(offer, before), days)
     files = {p: PackedFile(p, len(data), partial(bytes, data)) for p, data in upload.files.items()}
-    receipt = receive(course, name, offer.deadlines.policy, student, HandIn(files, offer.now))
+    receipt = receive(course, name, offer.deadlines.policy, offer.holder, HandIn(files, offer.now))
     if not (attempt := current_attempt(offer)):
         raise HeldoutError(f"The work of {student} left {course.submitted} as it was written.")
     return Received(attempt, upload, receipt)
@@ -81,26 +85,37 @@ def cost_of(late: Lateness) -> str:
     return f"{count(late.days, 'day')} late, which {cost}"
 
 
+def _days_at_stake(offer: Offer, before: KeptAttempt) -> int:
+    """The most days that it would be late, for any member for whom it would be later."""
+    attempt = Attempt("", {TIMESTAMP: timestamp_in(before.folder)})
+    days = {who: offer.lateness_of(who).days for who in (offer.student, *offer.partners)}
+    later = (who for who in days if days[who] > offer.deadlines.lateness(who, attempt).days)
+    return max(map(days.__getitem__, later), default=0)
+
+
 def _cost_of_replacing(offer: Offer, before: KeptAttempt) -> str:
+    if offer.lateness.days <= before.lateness.days:
+        return "This would replace your group's work, and be late for a partner who is due earlier."
     state = cost_of(before.lateness) if before.lateness.days else "on time"
     when = f" on {offer.clock(before.time)}" if before.time else ""
     return (
         f"What you handed in{when} is {state}. "
-        f"This would take its place, and is {cost_of(offer.lateness)}."
+        f"This would take its place{' for your whole group' if offer.partners else ''}, and is "
+        f"{cost_of(offer.lateness)}."
     )
 
 
 def latest_files(offer: Offer) -> Files:
-    if not offer.course.has_work(offer.name, offer.student):
+    if not offer.course.has_work(offer.name, offer.holder):
         return {}
-    return read_attempt(offer.course, offer.name, offer.student)[1].files
+    return read_attempt(offer.course, offer.name, offer.holder)[1].files
 
 
 def current_attempt(offer: Offer) -> KeptAttempt | None:
     course = offer.course
-    if not course.has_work(offer.name, offer.student):
+    if not course.has_work(offer.name, offer.holder):
         return None
-    folder = course.folder(course.submitted, offer.name, offer.student)
+    folder = course.folder(course.submitted, offer.name, offer.holder)
     read = partial(folder_digest, folder)
     return _kept(offer, folder, course.memory.recall((folder, "digest"), signature(folder), read))
 
@@ -109,7 +124,7 @@ def attempts_of(offer: Offer) -> list[KeptAttempt]:
     """The one that counts, and then the earlier ones, the latest first."""
     if not (current := current_attempt(offer)):
         return []
-    folders = (earlier_attempts(offer.course, offer.name) / offer.student).glob("[!.]*")
+    folders = (earlier_attempts(offer.course, offer.name) / offer.holder).glob("[!.]*")
     earlier = [_kept(offer, folder, folder.name) for folder in folders]
     earlier = [one for one in earlier if (one.digest, one.time) != (current.digest, current.time)]
     return [current, *sorted(earlier, key=lambda one: -one.time.timestamp() if one.time else 0)]

@@ -13,9 +13,10 @@ from heldout.course.status import ClassStatus, read_status
 from heldout.gradebook import access
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.history import keep_regrades_from_students
+from heldout.gradebook.teams import read_teams
 from heldout.model.assignment import Assignment
 from heldout.model.errors import HeldoutError
-from heldout.model.marks import Lateness
+from heldout.model.marks import Lateness, State
 from heldout.model.people import describe
 from heldout.model.trees import signature
 from heldout.notebooks.local import HANDOUT, Handout
@@ -30,6 +31,14 @@ class Offer(Struct, frozen=True):
     deadlines: Deadlines
     has_marks: bool
     now: datetime
+    partners: tuple[str, ...] = ()
+    # The partner in whose folder the group's work lies, or is to.
+    holding_partner: str = ""
+    is_in_doubt: bool = False
+
+    @property
+    def holder(self) -> str:
+        return self.holding_partner or self.student
 
     @property
     def course(self) -> Course:
@@ -41,15 +50,18 @@ class Offer(Struct, frozen=True):
 
     @property
     def lateness(self) -> Lateness:
+        return self.lateness_of(self.student)
+
+    def lateness_of(self, student: str) -> Lateness:
         """Of work that is handed in at this moment."""
         timestamp = self.deadlines.policy.timestamp(self.now)
-        return self.deadlines.lateness(self.student, Attempt("", {TIMESTAMP: timestamp.encode()}))
+        return self.deadlines.lateness(student, Attempt("", {TIMESTAMP: timestamp.encode()}))
 
     @property
     def is_extended(self) -> bool:
-        """Whether their extension is still running."""
-        late = self.lateness
-        return late.extended_from is not None and not late.days
+        """Whether their extension is still running, or that of a partner, who hands in for them."""
+        everyone = map(self.lateness_of, (self.student, *self.partners))
+        return any(late.extended_from is not None and not late.days for late in everyone)
 
     @property
     def shows_marks(self) -> bool:
@@ -68,11 +80,18 @@ def read_offers(
 ) -> list[Offer]:
     published = access.read_published(book)
     names = [name for name in course.assignment_names() if only in (None, name)]
-    return [
-        Offer(student, read_deadlines(course, book, name, student), published[name], now)
-        for name in names
-        if name in published
-    ]
+
+    def offer(name: str) -> Offer:
+        if not (partners := read_teams(book, name).partners(student)):
+            return Offer(student, read_deadlines(course, book, name, student), published[name], now)
+        status = read_status(course, book, name, student)
+        marks = status.students[student].marks
+        # Each member picks the same folder for the first hand-in.
+        holder = min(student, *partners) if marks.state is State.MISSING else marks.holder
+        group = tuple(partners), holder, bool(marks.sharing.doubt)
+        return Offer(student, status.deadlines, published[name], now, *group)
+
+    return [offer(name) for name in names if name in published]
 
 
 def released_assignment(course: Course, name: str) -> Assignment:
@@ -131,7 +150,7 @@ def _objections(status: ClassStatus) -> dict[str, list[str]]:
         offer, who = Offer(student, status.deadlines, True, now), describe(student, status.people)
         if offer.is_extended and (due := offer.lateness.due):
             extended.append(f"{who}: until {offer.clock(due)}")
-        elif own.marks.total is None and not own.marks.is_missing:
+        elif own.marks.is_owed:
             unmarked.append(f"{who}: {own.marks.remark}")
     found = {"Not due yet": early, EXTENDED: extended, "Not marked": unmarked}
     return {kind: lines for kind, lines in found.items() if lines}

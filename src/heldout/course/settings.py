@@ -46,7 +46,8 @@ _SQLITE = "sqlite:///"
 # Where a cell's time limit is set. The last wins.
 _EXECUTORS = ("NotebookClient", "ExecutePreprocessor", "Execute")
 _OTHER_SETTINGS = ("readable", "safe_to_release", "follow_through", "checks_per_day")
-_CANVAS_SETTINGS = ("canvas_course", "canvas_assignments")
+_CLASS_SETTINGS = ("canvas_course", "canvas_assignments", "group_sizes")
+_SIZES = dict[str, Annotated[int, msgspec.Meta(ge=1, le=50)]]
 _INCLUDED = {
     "IncludeHeaderFooter.header": "",
     "IncludeHeaderFooter.footer": "",
@@ -83,6 +84,8 @@ class Course:
     safe_to_release: list[str]
     follow_through: bool
     checks_per_day: int
+    # By assignment, the most that students may have in a group of their own choosing.
+    group_sizes: dict[str, int]
     limits: Limits
     timeout_func: Callable[[Any], float | None] | None
     exchange_zone: str
@@ -249,6 +252,7 @@ def load_course(root: Path | None = None) -> Course:
         safe_to_release=setting(config, "Heldout.safe_to_release", list[str], []),
         follow_through=setting(config, "Heldout.follow_through", bool, True),
         checks_per_day=setting(config, "Heldout.checks_per_day", _COUNT, CHECKS_PER_DAY),
+        group_sizes=setting(config, "Heldout.group_sizes", _SIZES, {}),
         limits=read_limits(config, [_executor_setting(config, "timeout", float | None, 30)]),
         timeout_func=None if "cell_seconds" in config.get("Heldout", {}) else timeout_func,
         exchange_zone=setting(config, "Exchange.timezone", str, ""),
@@ -302,7 +306,7 @@ def read_limits(config: Config, timeouts: list[float | None]) -> Limits:
     """`timeouts` are nbgrader's: the first for any cell, and the others for particular ones."""
     own, fields = config.get("Heldout", {}), msgspec.structs.fields(Limits)
     known = [*(field.name for field in fields), *_OTHER_SETTINGS, *deadlines.SETTINGS]
-    known += _CANVAS_SETTINGS
+    known += _CLASS_SETTINGS
     for key in own:
         if key not in known:
             close = difflib.get_close_matches(key, known, 1)

@@ -18,11 +18,12 @@ from heldout.course import enquiries, handins
 from heldout.course.publish import Offer, released_assignment
 from heldout.course.uploads import read_upload
 from heldout.gradebook.database import Gradebook
+from heldout.gradebook.history import TEAMWORK, write_notice
 from heldout.gradebook.roster import Receipt, write_receipts
 from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError, NotGraded, UsageError
 from heldout.model.marks import Question
-from heldout.web import my_pages
+from heldout.web import my_pages, my_partners
 from heldout.web.app import asset, read_form
 from heldout.web.my_pages import StudentVisit
 from heldout.web.portal import Portal
@@ -85,6 +86,7 @@ def students_app(portal: Portal) -> Starlette:
         page(about + "attempts/{digest}", my_pages.attempt),
         page(about + "report", my_pages.report),
         route(about + "ask", _ask),
+        route(about + "partners", my_partners.change),
         route("/check", _check),
         route("/hand-in", _hand_in),
         asset(portal.site, "/student.css", "text/css"),
@@ -132,9 +134,10 @@ async def _hand_in(portal: Portal, request: Request) -> Response:
             most = portal.hand_in_rate.most
             raise HTTPException(429, f"You have sent it {most} times today. Ask your instructor.")
         try:
-            received = handins.hand_in(portal.pool, offer, form.files, form.late_days)
+            with portal.folders[offer.holder]:
+                received = handins.hand_in(portal.pool, offer, form.files, form.late_days)
         except handins.Unconfirmed as cost:
-            return JSONResponse({"text": str(cost), "late_days": offer.lateness.days})
+            return JSONResponse({"text": str(cost), "late_days": cost.days})
         response = _reply(portal, word_receipt(received, offer))
         if receipt := received.receipt:
             portal.background.wake(offer.name)
@@ -152,7 +155,10 @@ async def _hand_in(portal: Portal, request: Request) -> Response:
 def _note(book: Gradebook, offer: Offer, receipt: Receipt) -> None:
     """So that `collect` takes an older download for older. The student does not wait for this."""
     with book.transaction():
-        write_receipts(book, offer.name, {offer.student: receipt})
+        write_receipts(book, offer.name, {offer.holder: receipt})
+        if offer.partners:
+            text = f"Handed in for the group, at {receipt.timestamp}."
+            write_notice(book, offer.name, offer.student, TEAMWORK, text, offer.student)
 
 
 async def _ask(portal: Portal, request: Request) -> Response:

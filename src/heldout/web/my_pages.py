@@ -17,6 +17,7 @@ from starlette.responses import JSONResponse, Response
 from heldout import client
 from heldout.course.checking import allowances
 from heldout.course.handins import attempts_of, cost_of, current_attempt
+from heldout.course.partners import Partnering
 from heldout.course.publish import Offer, read_offers, released_assignment
 from heldout.course.status import StudentStatus, read_status
 from heldout.gradebook.checks import read_checks
@@ -96,6 +97,7 @@ def assignment(visit: StudentVisit) -> Response:
         latest={check.question: check.shown.finding for check in past},
         left=allowances(past, offer),
         signs=SIGNS,
+        partnering=Partnering(book, offer),
     )
 
 

@@ -60,6 +60,8 @@ class Portal:
         self.uploads = Counter[str]()
         self.checking: set[str] = set()
         self.handing_in = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        # By holder, since a group's members hand in to one folder.
+        self.folders = defaultdict[str, threading.Lock](threading.Lock)
 
     @property
     def course(self) -> Course:

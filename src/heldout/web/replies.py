@@ -110,6 +110,8 @@ def word_receipt(received: Received, offer: Offer) -> Worded:
         titles = shorten("; ".join(dict.fromkeys(blank)), 240)
         remarks.append(Remark("alert", f"{count(len(blank), 'exercise')} with no answer: {titles}"))
     remarks += [Remark("alert", f"{name} is not handed in yet.") for name in upload.missing]
+    if offer.partners and not offer.is_in_doubt:
+        remarks.append(Remark("plain", f"It counts for {', '.join(offer.partners)} too."))
     names = (f"{name} (from before)" if name in upload.carried else name for name in upload.files)
     remarks.append(Remark("quiet", f"From {offer.student}: {', '.join(sorted(names))}"))
     return Worded([block], [])

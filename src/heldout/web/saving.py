@@ -75,7 +75,7 @@ def rubric(visit: Visit, form: RubricForm) -> Response:
 
 def reply(visit: Visit, form: ReplyForm) -> Response:
     enquiry = visit.request.path_params["number"]
-    enquiries.reply(visit.book, visit.name, enquiry, form.reply, _signed(visit))
+    enquiries.reply(visit.book, visit.name, enquiry, form.reply, signed(visit))
     return JSONResponse({"message": "Reply sent"})
 
 

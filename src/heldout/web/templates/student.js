@@ -109,6 +109,17 @@ async function sendQuestion() {
 
 onSubmit(ask, sendQuestion, (textContent) => Object.assign(one("[role=alert]", ask), { textContent, hidden: false }));
 
+// Partners.
+
+for (const form of document.querySelectorAll("#partners form")) {
+  const send = async (action) => {
+    const data = new FormData(form);
+    await post(form.action, { action, names: data.getAll("names"), version: data.get("version") ?? "" });
+    location.reload();
+  };
+  onSubmit(form, send, (textContent) => Object.assign(one("#partners [role=alert]"), { textContent, hidden: false }));
+}
+
 one("#sign-out").onclick = () => post(`${prefix}/sign-out`, {}).then(({ next }) => location.assign(next), () => location.reload());
 // Going back must not show another person's page, or an old state.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
