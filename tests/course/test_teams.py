@@ -71,6 +71,7 @@ def test_each_member_has_their_own_deadline(root):
     assert agreed(root) == TOTALS
 
 
+@pytest.mark.system
 def test_an_adjustment_is_one_members_own_and_outlasts_a_regrade(root, client):
     stale = student_page(client, "a")
     assert adjust(client, "a", -1.5, "Missed <b>meetings</b>.").ok
@@ -98,6 +99,7 @@ def test_an_adjustment_is_one_members_own_and_outlasts_a_regrade(root, client):
     assert agreed(root, client)["b"] == 9
 
 
+@pytest.mark.system
 def test_a_group_that_changes_after_marking(root):
     assert agreed(root) == TOTALS
     said = set_groups(root, (GROUPS | {"c": "", "e": "Red"}).items())[1]
@@ -137,6 +139,7 @@ def test_work_of_ones_own_as_well_goes_to_a_ta(root, client):
     assert agreed(root, client) == dict.fromkeys("abcde")
 
 
+@pytest.mark.system
 def test_a_person_in_two_groups_goes_to_a_ta(root, client):
     said = set_groups(root, [*(GROUPS | {"d": "Blue"}).items(), ("c", "Blue")])[1]
     assert "c is in more than one group: Blue and Red." in said
@@ -145,6 +148,7 @@ def test_a_person_in_two_groups_goes_to_a_ta(root, client):
     assert agreed(root, client) == TOTALS | {"c": 9}
 
 
+@pytest.mark.system
 def test_the_rest_keep_the_work_when_its_holder_is_taken_out(root, client):
     assert agreed(root) == TOTALS
     assert decide(client, "take_out", "a").ok
@@ -154,6 +158,7 @@ def test_the_rest_keep_the_work_when_its_holder_is_taken_out(root, client):
     assert agreed(root, client) == TOTALS | {"a": 2}
 
 
+@pytest.mark.system
 def test_the_same_work_marked_twice_over_goes_to_a_ta(root):
     submit(root, "e", "hw", {"hw.ipynb": work(WRONG), "timestamp.txt": ON_TIME})
     heldout(root, "grade", "hw")
