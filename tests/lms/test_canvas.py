@@ -161,6 +161,14 @@ def test_without_a_penalty_here_canvas_takes_its_own_once(root, canvas):
     assert canvas.scores() == SCORES
 
 
+def test_a_due_date_that_canvas_gets_later_brings_no_second_penalty(root, canvas):
+    due, canvas.submissions[3]["cached_due_date"] = canvas.assignment["due_at"], None
+    run(root, "pull", "hw1")
+    push(root)
+    canvas.submissions[3]["cached_due_date"] = due
+    assert canvas.scores() == SCORES
+
+
 def test_an_extension_reaches_canvas_with_a_new_report(root, canvas):
     push(root)
     run(root, "extend", "hw1", "s3", "--days", 1)

@@ -77,7 +77,7 @@ def _say_changes(push: Push, news: list[Posting]) -> None:
     if reports := sum(bool(one.report) for one in news):
         say(f"Reports to attach as comments: {reports}")
     waived = [one.student for one in news if one.waives]
-    say_students("Late in Canvas, which is told to take no penalty of its own", waived, people)
+    say_students("Late, so Canvas is told to take no penalty of its own", waived, people)
     late = [one.student for one in news if push.is_late_in_canvas(one.student) and not one.waives]
     say_students("Late, with no penalty here: Canvas's own late policy applies", late, people)
 

@@ -118,7 +118,7 @@ class PostingRule:
             )
         # With a penalty of its own, heldout also has the say on grace and on extensions.
         is_ours = self.status.deadlines.policy.penalises and by_hand is None
-        waives = theirs.late and (is_ours or bool(marks.lateness.share))
+        waives = by_hand != "none" if marks.lateness.share else theirs.late and is_ours
         is_attached = _last_report(theirs) == self.reports[student]
         report = "" if is_attached else self.reports[student]
         grades = before != score or theirs.grade_matches_current_submission is False

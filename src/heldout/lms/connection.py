@@ -136,21 +136,22 @@ class Connection(Requester):  # type: ignore[misc]
                 f"A certificate of {self._host} or its file store is not trusted. If your "
                 "institution issues its own, set REQUESTS_CA_BUNDLE to its file of them."
             ) from None
+        except (CanvasException, requests.JSONDecodeError) as error:
+            raise self._refusal(error, self._cache[0]) from None
         except requests.RequestException:
             # Its text can hold a signed address.
             raise NoAnswer("the connection fails") from None
-        except InvalidAccessToken:
-            raise HeldoutError(
-                f"{self._host} does not accept the token in {TOKEN_VARIABLE}. It may have "
-                "expired: make a new one in Canvas, under Account, Settings."
-            ) from None
-        except (CanvasException, ValueError):
-            last = self._cache[0]
-            reason = shorten(" ".join(last.text.split()), 200) if last.text[:1] == "{" else ""
-            said = f"error {last.status_code} {reason}".strip()
-            raise Refused(f"Canvas refuses with {said}") from None
         self._has_answered = True
         return response
+
+    def _refusal(self, error: Exception, response: requests.Response) -> HeldoutError:
+        if isinstance(error, InvalidAccessToken) and "Authorization" in response.request.headers:
+            return HeldoutError(
+                f"{self._host} does not accept the token in {TOKEN_VARIABLE}. It may have "
+                "expired: make a new one in Canvas, under Account, Settings."
+            )
+        reason = shorten(" ".join(response.text.split()), 200) if response.text[:1] == "{" else ""
+        return Refused(f"Canvas refuses with error {response.status_code} {reason}".strip())
 
     def _not_canvas(self, error: Exception) -> HeldoutError:
         return HeldoutError(
