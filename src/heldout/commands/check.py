@@ -54,8 +54,8 @@ def run(
     width = max((len(exercise.grade_id) for exercise in result.exercises), default=0)
     # The run's own cell numbers are not the ones that the student sees in Jupyter.
     names = {f"Cell In[{c.get('execution_count')}]": _name(c) for c in result.notebook["cells"]}
-    for exercise in result.exercises:
-        _say_exercise(exercise, width, names)
+    for judged in result.exercises:
+        _say_exercise(judged, width, names)
     tests = [exercise for exercise in result.exercises if not exercise.manual]
     passed = sum(exercise.outcome is Outcome.PASSED for exercise in tests)
     say(f"\n{passed} of {count(len(tests), 'visible check')} passed.")

@@ -9,7 +9,7 @@ from datetime import datetime
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from heldout.course.assignment import load_assignment, source_key, source_notebooks
+from heldout.course.assignment import load_assignment, source_key
 from heldout.course.attempts import latest_attempt
 from heldout.course.handins import latest_files
 from heldout.course.publish import Offer
@@ -56,7 +56,7 @@ class Checker:
         def check_solution() -> None:
             try:
                 assignment = self._load(course, name)
-                files = {path.name: path.read_bytes() for path in source_notebooks(course, name)}
+                files = {path.name: path.read_bytes() for path in course.source_notebooks(name)}
                 tests = (c.grade_id for nb in assignment.notebooks for c in nb.cells if c.is_test)
                 list(self._pool.grade(assignment, [Submission("", files, only=tuple(tests))]))
             except Exception as error:
