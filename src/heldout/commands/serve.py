@@ -78,6 +78,8 @@ def run(
             say("Nobody has a link yet. Make them with `heldout invite`.")
         say(f"Open to students: {', '.join(published) or 'nothing until `heldout publish NAME`'}.")
         gc.freeze()
+        # A command collects seldom, which over weeks would let garbage pile up.
+        gc.set_threshold(700)
         # A staff page keeps its thread busy, and a hand-in needs many short turns.
         sys.setswitchinterval(0.0005)
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -18,6 +18,7 @@ from heldout.course.publish import Offer
 from heldout.course.results import read_result
 from heldout.course.settings import Course
 from heldout.course.status import StudentStatus, read_status
+from heldout.course.teamwork import by_team
 from heldout.gradebook.checks import read_latest_checks
 from heldout.gradebook.enquiries import read_enquiries
 from heldout.gradebook.history import RUBRIC_EDIT, read_group_marks, read_history, read_marked_by
@@ -199,6 +200,7 @@ def student(visit: Visit) -> Response:
         rows=[(mark, visit.marking(mark.question).rubric()) for mark in marks.values() if mark],
         titles=titles,
         history=read_history(visit.book, own.marks),
+        teams=by_team(visit.site.sweeper.course, visit.status, own.marks.student),
     )
 
 
