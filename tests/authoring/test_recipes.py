@@ -119,6 +119,20 @@ def test_a_try_out_line_that_fails_costs_no_answer(grader):
     assert "metrics.py, line 1 was passed over: it stops with NameError" in str(result.notebook)
 
 
+def test_a_try_out_variable_does_not_hide_the_modules_answer(grader):
+    tried = "import metrics\nerrors = metrics.errors(2, 1)\nrmse = metrics.rmse(2, 1)\n"
+    model = "model = fit_knn(X_train, y_train, 15)"
+    assert lost(marked(grader, work(grader, model=tried + model))[1]) == {}
+
+
+def test_a_second_try_gives_the_same_credit_as_a_first(grader):
+    weak = "model = fit_knn(X_train, y_train, 251)"
+    first = marked(grader, work(grader, model=weak))[1]["ex4"]
+    second = marked(grader, work(grader, model=weak, fit_knn="def fit_knn(X, y, k): 1 / 0"))[1]
+    assert 0 < first.score == second["ex4"].score < 4
+    assert round(first.score / 4 * 100) % 10
+
+
 def test_a_mistake_in_one_method_gets_its_hint(grader):
     own = (
         "class Centre:\n    def fit(s, X): return s\n    def transform(s, X): return X - X.mean(0)"

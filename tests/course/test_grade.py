@@ -111,14 +111,20 @@ def test_only_changed_work_is_run_and_reports_follow_other_tools(root):
     assert not (root / "autograded/right/hw/hw.ipynb").exists()
 
 
+def beside_the_cache(root):
+    """A dry run keeps its work there, for the real one."""
+    kept = (".heldout/cache/", ".heldout/.gitignore")
+    return {path: data for path, data in contents(root).items() if not path.startswith(kept)}
+
+
 def test_a_fix_after_release_is_previewed_then_applied(root):
     mark(root, "right", "essay", 3)
     mark(root, "wrong", "ex1", 3)
     write_notebook(root / "graders/hw/test_ex1.py", GRADER.replace("-5", "2"))
     write_notebook(root / "source/hw/hw.ipynb", source(extra=[test_cell("ex3", "assert 1", 1)]))
-    before = contents(root)
+    before = beside_the_cache(root)
     preview = heldout(root, "grade", "hw", "--dry-run").stdout
-    assert contents(root) == before
+    assert beside_the_cache(root) == before
     rows = {line.split()[0]: line for line in preview.splitlines()}
     assert rows["right"].split()[1:4] == ["9", "10", "+1"]
     assert "ex1 keeps its manual 3/4, flagged" in rows["wrong"]
@@ -147,7 +153,7 @@ def test_a_first_dry_run_makes_no_gradebook(tmp_path):
     before = contents(small_course(tmp_path, a=work()))
     done = heldout(tmp_path, "grade", "hw", "--dry-run")
     assert done.stdout.splitlines()[-1].split() == ["a", "-", "6"]
-    assert contents(tmp_path) == before
+    assert beside_the_cache(tmp_path) == before
 
 
 def test_results_of_a_newer_heldout_are_left_alone(root):

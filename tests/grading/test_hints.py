@@ -223,3 +223,14 @@ def test_a_crash_is_explained_at_the_students_own_line_in_no_words_of_its_own(la
     assert "73519" not in str(
         hints_for(launcher, tmp_path, "def pair(a): return 1", check, forged)[1]
     )
+
+
+def test_the_words_of_an_expected_error_do_not_hide_a_known_mistake(launcher, tmp_path):
+    half = "def half(n):\n    if n < 0: raise ValueError({!r})\n    return n {} 2"
+    mistake = '@mistake(of="half")\n' + half.format("negative", "//").replace(
+        ":\n", ':\n    "You round down."\n', 1
+    )
+    check = "with pytest.raises(ValueError): student.half(-1)\n    compare('half', 5)"
+    answer = half.format("below zero", "//")
+    _, hints = hints_for(launcher, tmp_path, half.format("negative", "/"), check, answer, mistake)
+    assert hints == ["You round down."]

@@ -7,7 +7,6 @@ that is taken from it is whether each check passed, and which hints apply.
 from __future__ import annotations
 
 import builtins
-import math
 from collections.abc import Set
 from contextlib import ExitStack
 from itertools import takewhile
@@ -39,7 +38,7 @@ if TYPE_CHECKING:
     from heldout.grading.suite import Run
 
 
-_PARTLY_THEN = "It earns this much once the earlier answer is right."
+_PARTLY_THEN = "It earns only a part of its marks, even once the earlier answer is right."
 _ONLY_THEN = "It passes in your notebook as it is, but not once the earlier answer is right."
 
 
@@ -224,10 +223,10 @@ def _name(answer: FailedAnswer, seen_from: SourceNotebook) -> str:
 
 
 def _outcome_only(first: Check, second: Check) -> Check:
-    """Every word of it is from the first try. A share is in tenths, and so carries no text."""
+    """Every word of it is from the first try."""
     if second.outcome is Outcome.PASSED:
         return Check(first.title, Outcome.PASSED, first.weight)
-    if (credit := math.floor(10 * (second.credit or 0)) / 10) * first.weight > first.earned:
+    if (credit := second.credit or 0) * first.weight > first.earned:
         return Check(first.title, Outcome.FAILED, first.weight, _PARTLY_THEN, credit=credit)
     if first.outcome is Outcome.PASSED:
         return Check(first.title, Outcome.FAILED, first.weight, _ONLY_THEN)

@@ -27,7 +27,12 @@ class Behaviour:
     @classmethod
     def of(cls, run: Run) -> "Behaviour":
         parts = run.steps, run.further_steps
-        return cls(run.passed, *([(step.root, step.ending) for step in part] for part in parts))
+        steps, further = ([(step.root, step.ending) for step in part] for part in parts)
+        # An error that the test went on from was expected, and its words are the student's own.
+        for at, (root, ending) in enumerate(steps if run.passed else steps[:-1]):
+            if isinstance(ending, str):
+                steps[at] = root, ending.partition(":")[0]
+        return cls(run.passed, steps, further)
 
     def _unlike(self, other: "Behaviour") -> Iterator[tuple[str, Ending, Ending]]:
         for (name, ending), (_, another) in zip(self.steps, other.steps, strict=False):
@@ -102,10 +107,10 @@ def result_hints(failures: list[tuple[Run, Behaviour]]) -> Iterator[tuple[str, H
         # How a choice differs would give the key away.
         if run.check.outcome is Outcome.FAILED and not run.is_choice:
             further = takewhile(lambda step: isinstance(step.ending, bytes), run.further_steps)
-            steps = [*run.steps, *further]
-            for step, (root, right) in zip(steps, solution.steps, strict=False):
-                if step.root == root and not _same_ending(step.ending, right):
-                    unlike[root].append((step.ending, right))
+            steps = Behaviour.of(run).steps + [(step.root, step.ending) for step in further]
+            for (name, ending), (root, right) in zip(steps, solution.steps, strict=False):
+                if name == root and not _same_ending(ending, right):
+                    unlike[root].append((ending, right))
     # An earlier result that differs may be right in another way.
     blamed = dict.fromkeys(run.steps[-1].root for run, _ in failures if run.steps)
     for name in blamed:

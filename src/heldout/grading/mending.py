@@ -66,14 +66,18 @@ def _line_at_fault(
     trial = Side(runtime, Session(grade_id, is_trial=True))
     try:
         for edit in islice(small_edits(own.text), _MOST_EDITS):
-            if trial.session.faults or trial.session.seconds > _MOST_SECONDS:
+            if (seconds := trial.session.seconds) > _MOST_SECONDS:
                 break
+            if trial.session.faults:
+                trial = Side(runtime, Session(grade_id, is_trial=True, seconds=seconds))
             if not isinstance(runtime.ask(trial.session, Define(edit.code)), Ran):
                 continue
             if passes([run.item for run in failed], trial):
                 alone = Side(runtime, Session(grade_id, edit.code, is_trial=True))
                 if passes(to_pass, alone):
-                    return _hint(name, own.text, edit)
+                    # If defining it anew is all it takes, the fault is somewhere else.
+                    as_it_is = Side(runtime, Session(grade_id, own.text, is_trial=True))
+                    return None if passes(to_pass, as_it_is) else _hint(name, own.text, edit)
     except (Fault, SyntaxError, RecursionError):
         pass
     return None

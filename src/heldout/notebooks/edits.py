@@ -6,6 +6,8 @@ from copy import copy, deepcopy
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from heldout.notebooks.code import words
+
 _OPERATORS: dict[type, tuple[type, ...]] = {
     **{ast.Lt: (ast.LtE, ast.Gt), ast.LtE: (ast.Lt, ast.GtE), ast.Eq: (ast.NotEq,)},
     **{ast.Gt: (ast.GtE, ast.Lt), ast.GtE: (ast.Gt, ast.LtE), ast.NotEq: (ast.Eq,)},
@@ -96,11 +98,20 @@ def _moved(node: ast.AST) -> Iterator[ast.AST]:
                 first, last = inner[0], inner[-1]
                 out_below = [*above, _but(block, body=inner[:-1]), last, *below]
                 out_above = [*above, first, _but(block, body=inner[1:]), *below]
-                yield _but(node, body=out_below, lineno=last.lineno)
-                yield _but(node, body=out_above, lineno=first.lineno)
+                for moved, changed in ((last, out_below), (first, out_above)):
+                    if not _ends(block, moved):
+                        yield _but(node, body=changed, lineno=moved.lineno)
             if below and not isinstance(below[0], ast.Return):
                 drawn_in = [*above, _but(block, body=[*inner, below[0]]), *below[1:]]
                 yield _but(node, body=drawn_in, lineno=below[0].lineno)
+
+
+def _ends(block: ast.stmt, statement: ast.stmt) -> bool:
+    """Whether the loop may run for ever without it."""
+    if not isinstance(block, ast.While):
+        return False
+    tested, used = (words(ast.unparse(part)) for part in (block.test, statement))
+    return bool(tested & used) or "break" in used
 
 
 def _other_axes(node: ast.AST) -> Iterator[ast.AST]:

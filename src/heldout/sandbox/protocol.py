@@ -51,7 +51,8 @@ class EndCalls(Struct):
 class Adopt(Struct):
     """The names in these modules count as the notebook's from here on."""
 
-    modules: tuple[str, ...]
+    # With the names of the answers in each.
+    modules: dict[str, set[str]]
 
 
 class Define(Struct):

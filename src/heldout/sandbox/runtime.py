@@ -280,7 +280,13 @@ class Runtime:
         sandbox = self._assignment.sandbox
         self._worker = Worker(self._launcher, self._files, self._limits, sandbox, self._seed)
         if paths := self._assignment.solved_modules:
-            modules = tuple(path.removesuffix(".py").replace("/", ".") for path in paths)
+            answers = [one for nb in self._assignment.notebooks for one in nb.module_answers]
+            modules = {
+                path.removesuffix(".py").replace("/", "."): {
+                    one.name.partition(".")[0] for one in answers if one.path == path
+                }
+                for path in paths
+            }
             self._worker.ask(Adopt(modules), self._limits.call_seconds)
 
     def _pass_cell(self, worker: Worker, position: int, plan: Plan | None) -> bool:

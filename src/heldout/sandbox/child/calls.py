@@ -23,7 +23,7 @@ class Calls:
 
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
-        self.modules: tuple[str, ...] = ()
+        self.modules: dict[str, set[str]] = {}
         self._kept: list[object] = []
         self._numbers: dict[int, int] = {}
 

@@ -13,12 +13,13 @@ from typing import Any
 from heldout.notebooks.code import bound_by
 
 Names = dict[str, Any]
+Modules = dict[str, set[str]]
 
 
 class Forgiving:
     """Imports these modules as cells are run: a line that fails costs no definition below it."""
 
-    def __init__(self, modules: tuple[str, ...]) -> None:
+    def __init__(self, modules: Modules) -> None:
         self._modules = modules
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
@@ -44,23 +45,27 @@ def _run_by_statement(module: Any) -> None:
             print(f"{place} was passed over: it stops with {error!r}.", file=sys.stderr)
 
 
-def home_of(name: str, notebook: Names, modules: tuple[str, ...]) -> Names:
+def home_of(name: str, notebook: Names, modules: Modules) -> Names:
     """Where the name is defined. An error in a module is raised only if nothing else has it."""
     errors = []
-    for module in modules:
+    for module, answers in modules.items():
         try:
             names = vars(importlib.import_module(module))
         except Exception as error:
             errors.append(error)
             continue
-        if name in names and notebook.get(name, names[name]) is names[name]:
-            return names
+        if name in names:
+            own = notebook.get(name, names[name])
+            # As after `fare = fares.fare(45)`. Only a new definition takes an answer's place.
+            is_hidden = name in answers and getattr(own, "__name__", None) != name
+            if own is names[name] or is_hidden:
+                return names
     if errors and name not in notebook:
         raise errors[0]
     return notebook
 
 
-def define(code: str, notebook: Names, modules: tuple[str, ...]) -> None:
+def define(code: str, notebook: Names, modules: Modules) -> None:
     """Code that ends by defining a module's name runs there, for all that use the name."""
     last = ast.parse(code).body[-1:] if modules else []
     for name in (name for statement in last for name in bound_by(statement)):
