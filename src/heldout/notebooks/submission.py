@@ -97,7 +97,7 @@ def _scratch_files(assignment: Assignment, submitted: Files, path: str) -> tuple
     beside = {name[len(folder) :]: data for name, data in submitted.items() if name not in theirs}
     theirs = overlay(theirs, beside)
     # An LMS drops a module's folder, and a browser may number its name.
-    copies = {module: _copy_of(module, theirs) for module in assignment.solved_modules}
+    copies = {module: copy_of(module, theirs) for module in assignment.solved_modules}
     theirs |= {module: theirs[copy] for module, copy in copies.items() if copy}
     own = {*assignment.editable_files, *(assignment.solved_modules.keys() & theirs.keys())}
     ours = {name: data for name, data in assignment.files.items() if name not in own}
@@ -122,7 +122,7 @@ def _scratch_files(assignment: Assignment, submitted: Files, path: str) -> tuple
     return overlay(theirs, ours), notes
 
 
-def _copy_of(module: str, files: Files) -> str | None:
+def copy_of(module: str, files: Files) -> str | None:
     name = re.escape(PurePosixPath(module).stem)
     alike = [
         path for path in files if re.fullmatch(rf"(.*/)?{name}( ?\(\d+\)|-\d+)?\.py", path, re.I)
