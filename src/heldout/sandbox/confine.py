@@ -1,113 +1,149 @@
-"""Confining a worker: what it may read and write, and what powers it gives up."""
+"""The ways to confine a worker, and finding the best one that holds on this system."""
 
 import ctypes
 import functools
 import os
-import site
+import select
+import signal
 import sys
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-import heldout
+from msgspec.structs import replace
+
 from heldout.model.assignment import Sandbox
+from heldout.model.errors import HeldoutError
+from heldout.sandbox import landlock, libc, users
+from heldout.sandbox.escapes import prove_confined
+from heldout.sandbox.readable import links_on_the_way, readable_paths
+from heldout.sandbox.scratch import new_shared_folder, remove_tree
+from heldout.sandbox.signals import SignalReferee
 
-# Landlock 3 (Linux 6.2) is the first that stops a readable file from being truncated.
-_OLDEST_LANDLOCK = 3
-_LANDLOCK_WITH_SIGNALS = 6
-_SYSTEM = (
-    *("/usr", "/bin", "/lib", "/lib64", "/sys/devices/system/cpu", "/sys/fs/cgroup"),
-    *("/dev/zero", "/dev/random", "/dev/urandom", "/var/cache/fontconfig"),
-    *("/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache", "/etc/localtime", "/etc/mime.types"),
-    *("/etc/os-release", "/etc/passwd", "/etc/group", "/etc/ssl/certs", "/etc/ssl/openssl.cnf"),
-)
-_PYTHON = ("bin", "include", "lib", "lib64", "share", "pyvenv.cfg")
+_HOLDS = "holds"
 
 
-@functools.cache
-def confinement_problem() -> str | None:
-    """Why this system cannot confine a worker, or None if it can."""
-    if sys.platform != "linux" or not hasattr(os, "fork"):
-        return "confinement needs Linux"
-    from py_landlock import LandlockError, get_abi_version
+class Way(NamedTuple):
+    """Landlock of that version or, with none, a user for each worker. Seccomp does the rest."""
 
+    abi: int = 0
+    # Whether that user sees only what it may read. If not, the modes of files decide.
+    has_view: bool = False
+
+
+class CannotConfine(HeldoutError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(problem)
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"Students' code cannot be confined here: {self.problem}."
+
+
+def ways_to_try() -> list[Way]:
+    """The best first."""
+    with_landlock = [Way(abi) for abi in range(landlock.stated_abi(), 0, -1)]
+    return with_landlock + ([Way(has_view=True), Way()] if os.geteuid() == 0 else [])
+
+
+def confinement_problem(sandbox: Sandbox | None = None) -> str | None:
+    """Why this system cannot confine a worker and what would mend that, or None if it can."""
     try:
-        if get_abi_version() < _OLDEST_LANDLOCK:
-            return "this kernel's Landlock is too old (Linux 6.2 or later is needed)"
-        import pyseccomp  # noqa: F401
-    except LandlockError as error:
-        return f"this kernel does not offer Landlock ({error})"
-    except (RuntimeError, OSError):
-        return "the system library libseccomp is not installed"
+        proven_way(sandbox or Sandbox())
+    except CannotConfine as error:
+        return error.problem
     return None
 
 
-def is_private(path: Path, sandbox: Sandbox) -> bool:
-    """Whether a resolved path is the course's. A Python install inside the course is not."""
-    if any(path.is_relative_to(tree) for tree in _python_trees()):
-        return path in _resolved(sandbox.private)
-    return any(path.is_relative_to(private) for private in _resolved(sandbox.private))
+@functools.cache
+def proven_way(sandbox: Sandbox) -> Way:
+    """The first way from which a process, confined for a trial, fails to escape."""
+    if sys.platform != "linux" or not hasattr(os, "fork"):
+        raise CannotConfine("that needs Linux, for which heldout's manual has a Dockerfile")
+    try:
+        import heldout.sandbox.syscalls  # noqa: F401
+    except (RuntimeError, OSError):
+        raise CannotConfine(
+            "the system library libseccomp is missing. Install libseccomp2, or on RHEL libseccomp"
+        ) from None
+    with_landlock = "this kernel offers no Landlock, which came with Linux 5.13"
+    without = "Without Landlock only root can confine, so run it as root, as in a container"
+    for way in ways_to_try():
+        if (found := _trial(way, sandbox)) == _HOLDS:
+            return way
+        if way.abi:
+            with_landlock = f"with Landlock, {found}"
+        else:
+            without = f"With a user of its own, {found}"
+    raise CannotConfine(f"{with_landlock}. {without}")
 
 
 @functools.cache
-def prepare_confinement(sandbox: Sandbox) -> Callable[[Path], None]:
-    """Does the slow part once. The result confines the calling process to a scratch folder."""
-    from py_landlock import AccessFs, Landlock, get_abi_version
+def prepare_confinement(
+    sandbox: Sandbox, way: Way, referee: SignalReferee
+) -> Callable[[Path], None]:
+    """Does the slow part once. The result confines a fork to a scratch folder, and proves it."""
+    from heldout.sandbox.syscalls import build_filter, listener_of
 
-    from heldout.sandbox.syscalls import build_filter
-
-    read = AccessFs.READ_FILE | AccessFs.EXECUTE
-    devices = AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK | AccessFs.IOCTL_DEV
-    rules = Landlock(strict=False)
-    for path in readable_paths(sandbox):
-        rules.add_path_rule(path, access=read | AccessFs.READ_DIR if path.is_dir() else read)
-    # Forks need their own /proc/self. Landlock keeps others' memory, environment and files closed.
-    rules.add_path_rule("/proc", access=AccessFs.READ_FILE)
-    rules.add_path_rule(os.devnull, access=read | AccessFs.WRITE_FILE | AccessFs.TRUNCATE)
-    syscalls = build_filter(allow_signals=get_abi_version() >= _LANDLOCK_WITH_SIGNALS)
-    libc = ctypes.CDLL(None, use_errno=True)
+    readable = readable_paths(sandbox)
+    links = links_on_the_way() if way.has_view else set()
+    by_modes = not way.abi and not way.has_view
+    shared = users.shared_folders() if by_modes else []
+    asks_about_signals = 0 < way.abi < landlock.ABI_WITH_SIGNALS
+    syscalls = build_filter(
+        asks_about_signals=asks_about_signals,
+        refuses_truncation=0 < way.abi < landlock.ABI_WITH_TRUNCATION,
+    )
 
     def confine(scratch: Path) -> None:
-        rules.add_path_rule(scratch, access=~devices).apply()
-        _drop_capabilities(libc)
+        if way.has_view:
+            users.enter_view(readable, links, scratch)
+        if way.abi:
+            landlock.restrict(way.abi, readable, scratch)
+        else:
+            users.become_own_user(scratch)
+        _drop_capabilities()
         syscalls.load()
+        if asks_about_signals:
+            referee.hand_over(listener_of(syscalls))
+        referee.close()
+        prove_confined(sandbox, scratch, shared, by_modes=by_modes)
 
     return confine
 
 
-def readable_paths(sandbox: Sandbox) -> list[Path]:
-    wanted = {*_python_trees(), *_resolved((*_SYSTEM, *sys.path))}
-    wanted = {path for path in wanted if not is_private(path, sandbox)}
-    wanted = {path for path in wanted | _resolved(sandbox.readable) if path.exists()}
-    private = _resolved(sandbox.private)
-    paths = {path for tree in wanted for path in _without(tree, private)}
-    return sorted(path for path in paths if paths.isdisjoint(path.parents))
+def _trial(way: Way, sandbox: Sandbox) -> str:
+    """What a fork of this process says, once it has confined itself as a worker would."""
+    folder, referee = new_shared_folder(), SignalReferee()
+    reading, writing = os.pipe()
+    if (pid := os.fork()) == 0:
+        try:
+            os.setsid()
+            os.chdir(scratch := tempfile.mkdtemp(dir=folder))
+            sandbox = replace(sandbox, private=(*sandbox.private, str(folder)))
+            prepare_confinement(sandbox, way, referee)(Path(scratch))
+            os.write(writing, _HOLDS.encode())
+        except Exception as error:
+            os.write(writing, os.fsencode(str(error)))
+        finally:
+            os._exit(0)
+    os.close(writing)
+    try:
+        waiting = select.poll()
+        for source in (reading, referee):
+            waiting.register(source, select.POLLIN)
+        while reading not in dict(waiting.poll()):
+            referee.answer()
+        return os.fsdecode(os.read(reading, 2**16)) or "the system killed the worker"
+    finally:
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+        os.close(reading)
+        referee.close()
+        remove_tree(folder)
 
 
-def _without(tree: Path, private: frozenset[Path]) -> Iterator[Path]:
-    """Landlock only allows, so a tree that holds a private path is allowed piece by piece."""
-    if tree in private:
-        return
-    if not any(path.is_relative_to(tree) for path in private):
-        yield tree
-    elif os.access(tree, os.R_OK):
-        for child in tree.iterdir():
-            if not child.is_symlink():
-                yield from _without(child, private)
-
-
-@functools.cache
-def _python_trees() -> frozenset[Path]:
-    prefixes = (sys.prefix, sys.base_prefix)
-    parts = (f"{prefix}/{part}" for prefix in prefixes for part in _PYTHON)
-    return _resolved((*parts, site.getusersitepackages(), *heldout.__path__))
-
-
-@functools.cache
-def _resolved(paths: tuple[str, ...]) -> frozenset[Path]:
-    return frozenset(Path(path).resolve() for path in paths if path)
-
-
-def _drop_capabilities(libc: ctypes.CDLL) -> None:
+def _drop_capabilities() -> None:
     version_3_this_process = (ctypes.c_uint32 * 2)(0x20080522, 0)
-    if libc.capset(version_3_this_process, (ctypes.c_uint32 * 6)()):
-        raise OSError(ctypes.get_errno(), "capabilities could not be dropped")
+    libc.call("capset", version_3_this_process, (ctypes.c_uint32 * 6)())

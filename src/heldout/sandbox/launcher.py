@@ -16,8 +16,8 @@ import msgspec
 
 from heldout.model.assignment import Sandbox
 from heldout.model.errors import HeldoutError
-from heldout.sandbox.confine import confinement_problem
-from heldout.sandbox.scratch import remove_tree
+from heldout.sandbox.confine import proven_way
+from heldout.sandbox.scratch import new_shared_folder, remove_tree
 
 _PASSED_ON = (
     *("TZ", "LD_LIBRARY_PATH", "PYTHONPATH", "SYSTEMROOT", "USERPROFILE"),
@@ -35,14 +35,17 @@ class Launcher:
     """Forks of the process that made it may use it too, and share its template."""
 
     def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="heldout-")).resolve()
+        # Workers' scratch folders go in the first. The second is for what they must not see.
+        self.shared = new_shared_folder()
+        self.folder = Path(tempfile.mkdtemp(dir=self.shared))
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._control: socket.socket | None = None
         if can_fork():
             self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
             with theirs:
                 program = "from heldout.sandbox.child.template import main; main()"
                 self._template = self._python(
-                    ["-c", program, str(theirs.fileno()), str(self.folder)],
+                    ["-c", program, str(theirs.fileno()), str(self.shared)],
                     theirs,
                     stdin=subprocess.DEVNULL,
                 )
@@ -57,7 +60,8 @@ class Launcher:
             self._control.close()
             self._template.wait()
         else:
-            remove_tree(self.folder)
+            remove_tree(self.shared)
+        self._errors.close()
 
     def warm(self, modules: tuple[str, ...], sandbox: Sandbox) -> None:
         """Has the template import the modules now, while the caller does something else."""
@@ -78,18 +82,27 @@ class Launcher:
     def _ask_template(
         self, control: socket.socket, modules: tuple[str, ...], sandbox: Sandbox, fds: list[int]
     ) -> None:
-        _require_confinement(sandbox)
-        sandbox = msgspec.structs.replace(sandbox, private=(*sandbox.private, str(self.folder)))
+        way = proven_way(sandbox) if sandbox.confined else None
+        sandbox = msgspec.structs.replace(sandbox, private=(*sandbox.private, str(self.shared)))
         try:
-            socket.send_fds(control, [pickle.dumps((modules, sandbox))], fds)
+            socket.send_fds(control, [pickle.dumps((modules, sandbox, way))], fds)
         except ConnectionError:
             raise self._stopped() from None
 
+    def last_words(self) -> str:
+        """The error that ended the template, or a worker before it had its own output."""
+        self._errors.seek(0)
+        _, found, trace = self._errors.read().decode(errors="replace").rpartition("Traceback (")
+        lines = (line for line in trace.splitlines()[1:] if not line.startswith(" "))
+        return " ".join(lines).strip() if found else ""
+
     def _stopped(self) -> HeldoutError:
-        return HeldoutError("The process that starts workers has stopped. Run the command again.")
+        why = self.last_words() or "Run the command again."
+        return HeldoutError(f"The process that starts workers has stopped. {why}")
 
     def _spawn(self, channel: socket.socket, sandbox: Sandbox) -> tuple[int, Callable[[], object]]:
-        _require_confinement(sandbox)
+        if sandbox.confined:
+            proven_way(sandbox)
         worker = self._python(["-m", "heldout.sandbox.child.serve"], channel, stdin=subprocess.PIPE)
         assert worker.stdin
         with worker.stdin:
@@ -109,14 +122,8 @@ class Launcher:
             cwd=self.folder,
             env=worker_environment(self.folder),
             stdout=subprocess.DEVNULL,
+            stderr=self._errors,
             **options,
-        )
-
-
-def _require_confinement(sandbox: Sandbox) -> None:
-    if sandbox.confined and (problem := confinement_problem()):
-        raise HeldoutError(
-            f"Students' code cannot be confined here: {problem}. Use a Linux container or VM."
         )
 
 
@@ -133,6 +140,8 @@ def worker_environment(home: Path) -> dict[str, str]:
         **{f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD},
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), "/usr/local/bin", os.defpath]),
         "HOME": str(home),
+        # A worker's user may have no name, and some libraries stop at that.
+        "LOGNAME": "student",
         "IPYTHONDIR": str(home / "ipython"),
         "NBGRADER_EXECUTION": "autograde",
         "LANG": "C.UTF-8",

@@ -12,6 +12,7 @@ import psutil
 
 from heldout.model.assignment import Limits
 from heldout.sandbox.scratch import size_of
+from heldout.sandbox.users import as_user_of
 
 _MEGABYTE = 2**20
 _THREADS_PER_PROCESS = 8
@@ -69,10 +70,12 @@ class ProcessGroup:
                     return 0, True, too_many
                 is_busy = is_busy or _wants_a_core(process)
         broken = None
-        # Forks share most of their pages. Counting each once is slow, so it is done only here.
-        if memory > limits.memory_mb * _MEGABYTE < _unshared_memory(pids):
-            broken = self.out_of_memory
-        stored = size_of(self._scratch) + _size_of_deleted_files(pids) - self._given_bytes
+        with as_user_of(self._leader):
+            # Forks share most of their pages. Counting each once is slow, so it is done only here.
+            if memory > limits.memory_mb * _MEGABYTE < _unshared_memory(pids):
+                broken = self.out_of_memory
+            nameless = _size_of_deleted_files(pids)
+        stored = size_of(self._scratch) + nameless - self._given_bytes
         if stored > limits.scratch_mb * _MEGABYTE:
             broken = f"It wrote more than {limits.scratch_mb} MB, or too many files."
         return seconds, is_busy, broken
@@ -83,10 +86,11 @@ class ProcessGroup:
 
     def open_files(self) -> list[tuple[str, os.stat_result]]:
         """The leader's, each with its position, which a fork shares."""
-        return [
-            ((link.parents[1] / "fdinfo" / link.name).read_text(), info)
-            for link, info in _open_files(self._leader)
-        ]
+        with as_user_of(self._leader):
+            return [
+                ((link.parents[1] / "fdinfo" / link.name).read_text(), info)
+                for link, info in _open_files(self._leader)
+            ]
 
     def ignore_all_but_leader(self) -> None:
         self._ignored |= self.pids() - {self._leader}

@@ -1,10 +1,11 @@
-"""A worker's scratch folder: measuring it, reading it and removing it."""
+"""A worker's scratch folder: making room for it, measuring it, reading it and removing it."""
 
 import contextlib
 import os
 import shutil
 import stat
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,11 +15,19 @@ _MAX_ENTRIES = 50_000
 _VANISHED = (FileNotFoundError, NotADirectoryError)
 
 
+def new_shared_folder() -> Path:
+    """For scratch folders. A worker with a user of its own can pass through it, and no more."""
+    folder = Path(tempfile.mkdtemp(prefix="heldout-")).resolve()
+    folder.chmod(0o711)
+    return folder
+
+
 def read_files(folder: Path, room: int) -> Files:
     """Its empty folders and regular files, up to `room` bytes. Nothing may be running in it."""
     files: Files = {}
     with contextlib.suppress(OSError):
-        # A link, here or below, could lead to what the worker itself may not read.
+        owner = folder.parent.stat().st_uid
+        # A link, here or below, hard ones too, could lead to what the worker may not read.
         for path, info in () if folder.is_symlink() else entries_in(folder):
             name = Path(path).relative_to(folder).as_posix()
             if "__pycache__" in name:
@@ -26,7 +35,7 @@ def read_files(folder: Path, room: int) -> Files:
             files.pop(f"{name.rpartition('/')[0]}/", None)
             if stat.S_ISDIR(info.st_mode):
                 files[f"{name}/"] = b""
-            elif stat.S_ISREG(info.st_mode) and info.st_size <= room:
+            elif stat.S_ISREG(info.st_mode) and info.st_uid == owner and info.st_size <= room:
                 room -= info.st_size
                 files[name] = Path(path).read_bytes()
     return files

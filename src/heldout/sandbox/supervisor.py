@@ -17,6 +17,7 @@ from heldout.model.assignment import Files, Limits, Sandbox
 from heldout.model.errors import HeldoutError
 from heldout.model.text import number
 from heldout.model.trees import write_files
+from heldout.sandbox.capacity import kills_for_memory
 from heldout.sandbox.launcher import Launcher, can_fork
 from heldout.sandbox.processes import ProcessGroup
 from heldout.sandbox.protocol import (
@@ -45,6 +46,10 @@ _START_SECONDS = 120
 # The longest that a file's time stamp can stand still.
 _STAMP_SECONDS = 0.01
 _DIED = "Python itself stopped here, as it does on exit() or a crash."
+_NO_MEMORY = (
+    "The grading machine ran out of memory. Staff can give it more, grade with fewer --jobs, "
+    "or lower c.Heldout.memory_mb."
+)
 GARBLED = "It disturbed the connection to the grader."
 TOO_SLOW = "It did not finish within"
 _decode = msgspec.msgpack.Decoder(Reply).decode
@@ -77,10 +82,11 @@ class Worker:
         self.seconds = 0.0
         self.position: int | None = None
         self._limits, self._given_bytes = limits, sum(map(len, files.values()))
+        self._kills = kills_for_memory()
         self._saved: dict[int, _Copy] = {}
         # The fork that takes the calls, and its parent.
         self._fork: tuple[socket.socket, _Copy] | None = None
-        self._scratch = Path(tempfile.mkdtemp(dir=launcher.folder))
+        self._scratch = Path(tempfile.mkdtemp(dir=launcher.shared))
         self._channel, theirs = socket.socketpair()
         self._channel.settimeout(_TICK)
         with theirs:
@@ -92,9 +98,10 @@ class Worker:
             reply = self.ask(Setup(str(self._scratch), limits, seed), _START_SECONDS)
             if isinstance(reply, Refused):
                 raise Fault(reply.reason)
-        except (Fault, OSError) as error:
+        except (Fault, HeldoutError, OSError) as error:
             self.close()
-            raise HeldoutError(f"A worker could not be started: {error}") from error
+            why = launcher.last_words() if str(error) == _DIED else ""
+            raise HeldoutError(f"A worker could not be started: {why or error}") from error
 
     def close(self) -> None:
         self._stop()
@@ -203,6 +210,9 @@ class Worker:
                 self.position = reply.position
             watch.end_step()
         except ConnectionError:
+            if kills_for_memory() > self._kills:
+                # The student is within the course's limit, so it must cost no mark.
+                raise HeldoutError(_NO_MEMORY) from None
             raise Fault(_DIED) from None
         finally:
             self.seconds = watch.stop()
@@ -274,6 +284,6 @@ def _read(channel: socket.socket, size: int, watch: _Watch) -> bytearray:
     data = bytearray()
     while len(data) < size:
         if not (chunk := watch.wait_for(channel.recv, min(size - len(data), 2**20))):
-            raise Fault(_DIED)
+            raise ConnectionError
         data += chunk
     return data

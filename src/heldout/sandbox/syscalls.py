@@ -1,10 +1,11 @@
-"""The seccomp filter, for what Landlock leaves open."""
+"""The seccomp filter, for what Landlock or a separate user leaves open."""
 
 import errno
-import fcntl
+import os
 import socket
 
-from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, NE, Arg, SyscallFilter, resolve_syscall
+import pyseccomp
+from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, NE, NOTIFY, Arg, SyscallFilter, resolve_syscall
 from pyseccomp import Arch as Architecture
 
 _REFUSED = """
@@ -21,19 +22,25 @@ _IGNORED = """
     chmod fchmod fchmodat chown fchown lchown fchownat setsid setpgid
     setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr
 """
-# fchmodat2, setxattrat, removexattrat, file_setattr: an older libseccomp lacks their names.
-_NEWER_NUMBERS = (452, 463, 466, 469)
+# These seem not to exist, so callers use older ones. A filter cannot read the flags of clone3 (435)
+# or openat2 (437). The others are fchmodat2, setxattrat, removexattrat and file_setattr.
+# They go by number, since an older libseccomp lacks their names.
+_NEWER_NUMBERS = (435, 437, 452, 463, 466, 469)
 _ON_ANOTHER_PROCESS = "prlimit64 sched_setaffinity sched_setscheduler sched_setparam sched_setattr"
-_SIGNALS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
+_SIGNALS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
 # Setting a file's flags, attributes, version or verity, and reserving disk space for it.
 _FILE_IOCTLS = (0x40086602, 0x401C5820, 0x40087602, 0x40806685, 0x40305828, 0x4030582A, 0x40305839)
 _OWNER_IOCTLS = (0x8901, 0x8902)
-_F_SETOWN_EX = 15
+# F_SETLEASE and F_NOTIFY, then F_SETOWN and F_SETOWN_EX.
+_WATCHING_FCNTLS, _OWNER_FCNTLS = (1024, 1026), (8, 15)
+_NEW_USER_NAMESPACE = 0x10000000
+_SET_DUMPABLE = 4
+_ACCESS_MODE = 3
 _LOW_32_BITS = 0xFFFFFFFF
 
 
-def build_filter(*, allow_signals: bool) -> SyscallFilter:
-    """`allow_signals` is for kernels whose Landlock keeps signals inside the sandbox."""
+def build_filter(*, asks_about_signals: bool, refuses_truncation: bool) -> SyscallFilter:
+    """The options make up for what an older Landlock lacks."""
     rules = SyscallFilter(ALLOW)
 
     def answer(code: int, names: str, *conditions: Arg) -> None:
@@ -44,6 +51,10 @@ def build_filter(*, allow_signals: bool) -> SyscallFilter:
     def refuse_commands(name: str, *commands: int) -> None:
         for command in commands:
             answer(errno.EPERM, name, Arg(1, MASKED_EQ, _LOW_32_BITS, command))
+
+    def refuse_opening(mask: int, flags: int) -> None:
+        answer(errno.EACCES, "open", Arg(1, MASKED_EQ, mask, flags))
+        answer(errno.EACCES, "openat", Arg(2, MASKED_EQ, mask, flags))
 
     answer(errno.EPERM, _REFUSED)
     answer(0, _IGNORED)
@@ -59,9 +70,26 @@ def build_filter(*, allow_signals: bool) -> SyscallFilter:
     for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):
         answer(errno.EPERM, "socketpair", Arg(1, MASKED_EQ, 0xF, kind))
     refuse_commands("ioctl", *_FILE_IOCTLS)
-    refuse_commands("fcntl", fcntl.F_SETLEASE, fcntl.F_NOTIFY)
-    if not allow_signals:
-        answer(errno.EPERM, _SIGNALS)
+    refuse_commands("fcntl", *_WATCHING_FCNTLS)
+    # Every other kind of namespace needs a capability, which only a user namespace would give.
+    answer(errno.EPERM, "clone", Arg(0, MASKED_EQ, _NEW_USER_NAMESPACE, _NEW_USER_NAMESPACE))
+    # It would hide the worker's open files from its supervisor.
+    answer(errno.EPERM, "prctl", Arg(0, MASKED_EQ, _LOW_32_BITS, _SET_DUMPABLE))
+    # This mode is neither reading nor writing, so Landlock lets it open any file.
+    refuse_opening(_ACCESS_MODE, _ACCESS_MODE)
+    if refuses_truncation:
+        answer(errno.EACCES, "truncate")
+        refuse_opening(_ACCESS_MODE | os.O_TRUNC, os.O_RDONLY | os.O_TRUNC)
+    if asks_about_signals:
+        for name in _SIGNALS.split():
+            rules.add_rule(NOTIFY, name)
+        answer(errno.ENOSYS, "pidfd_send_signal")
         refuse_commands("ioctl", *_OWNER_IOCTLS)
-        refuse_commands("fcntl", fcntl.F_SETOWN, _F_SETOWN_EX)
+        refuse_commands("fcntl", *_OWNER_FCNTLS)
     return rules
+
+
+def listener_of(loaded: SyscallFilter) -> int:
+    """The descriptor on which it asks about signals. pyseccomp has no public way to it."""
+    listener: int = pyseccomp._libseccomp.seccomp_notify_fd(loaded._filter)
+    return listener

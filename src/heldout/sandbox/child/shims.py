@@ -3,6 +3,7 @@
 import _multiprocessing
 import builtins
 import ctypes
+import errno
 import functools
 import getpass
 import importlib.machinery
@@ -10,7 +11,10 @@ import mmap
 import multiprocessing
 import os
 import pdb
+import shutil
 import sys
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn
 
 from IPython.core.error import StdinNotImplementedError
@@ -32,6 +36,9 @@ def refuse_input() -> None:
 
 def fit_to_sandbox() -> None:
     os.utime = _keep_times
+    os.truncate = _truncate
+    os.rename, os.replace = _or_by_copy(os.rename), _or_by_copy(os.replace)
+    os.link = _or_by_copy(os.link, keeps_source=True)
     if multiprocessing.get_all_start_methods()[0] != "fork":
         # From Python 3.14 the default is a fork server, which needs a named socket.
         multiprocessing.set_start_method("fork")
@@ -94,6 +101,44 @@ class _AdjustingFinder:
 def _keep_times(path: Any, *_: object, **__: object) -> None:
     """`shutil.copy2` stops if it cannot set times, and `Path.touch` relies on a missing file."""
     os.stat(path)  # noqa: PTH116
+
+
+def _truncate(path: Any, length: int) -> None:
+    """Under an older Landlock, only a file that is open for writing can be cut short."""
+    with open(path, "r+b", closefd=not isinstance(path, int)) as file:
+        file.truncate(length)
+
+
+def _or_by_copy(original: Callable[..., None], keeps_source: bool = False) -> Callable[..., None]:
+    """The first Landlock lets no file change folders, as if they were on different disks."""
+
+    @functools.wraps(original)
+    def move(src: Any, dst: Any, **options: Any) -> None:
+        try:
+            return original(src, dst, **options)
+        except OSError as error:
+            if error.errno != errno.EXDEV or options:
+                raise
+        source, beside = Path(os.fsdecode(src)), Path(os.fsdecode(dst)).with_name(".heldout-copy")
+        if source.is_dir() and not source.is_symlink():
+            shutil.copytree(source, beside, symlinks=True)
+        else:
+            shutil.copy(source, beside, follow_symlinks=False)
+        try:
+            original(beside, dst)
+        finally:
+            _remove(beside)
+        if not keeps_source:
+            _remove(source)
+
+    return move
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 class _UnnamedSemLock:

@@ -13,14 +13,18 @@ import selectors
 import signal
 import socket
 import sys
+import traceback
 from pathlib import Path
 
 from heldout.model.assignment import Sandbox
+from heldout.sandbox import libc
 from heldout.sandbox.child.serve import Confine, Server
 from heldout.sandbox.child.shell import Shell
-from heldout.sandbox.confine import is_private, prepare_confinement
+from heldout.sandbox.confine import prepare_confinement
 from heldout.sandbox.protocol import RunCell
+from heldout.sandbox.readable import is_private
 from heldout.sandbox.scratch import remove_tree
+from heldout.sandbox.signals import SignalReferee
 from heldout.sandbox.warming import warm
 
 _MAX_REQUEST = 2**18
@@ -31,6 +35,8 @@ class Template:
         self._control = control
         self._sockets = selectors.PollSelector()
         self._sockets.register(control, selectors.EVENT_READ)
+        self._referee = SignalReferee()
+        self._sockets.register(self._referee, selectors.EVENT_READ)
         self._sandbox: Sandbox | None = None
         self._shell = _warm_shell()
         self._workers: set[int] = set()
@@ -39,7 +45,9 @@ class Template:
         try:
             while True:
                 for key, _ in self._sockets.select():
-                    if key.data:
+                    if key.fileobj is self._referee:
+                        self._referee.answer()
+                    elif key.data:
                         self._sockets.unregister(key.fd)
                         os.close(key.fd)
                         self._end(key.data)
@@ -53,7 +61,7 @@ class Template:
         message, descriptors, _, _ = socket.recv_fds(self._control, _MAX_REQUEST, 2)
         if not message:
             return False
-        modules, sandbox = pickle.loads(message)
+        modules, sandbox, way = pickle.loads(message)
         if sandbox != self._sandbox:
             self._sandbox = sandbox
             sys.path[:] = [p for p in sys.path if not is_private(Path(p).resolve(), sandbox)]
@@ -61,7 +69,7 @@ class Template:
             # Forks then share these pages, since their collector never writes to them.
             gc.collect()
             gc.freeze()
-        confine = prepare_confinement(sandbox) if sandbox.confined else None
+        confine = prepare_confinement(sandbox, way, self._referee) if way else None
         if descriptors:
             self._fork(descriptors[0], descriptors[1], confine)
         return True
@@ -73,6 +81,8 @@ class Template:
                 # The worker says who it is only once it leads a group that can be ended.
                 os.write(leash, str(os.getpid()).encode())
                 self._control.close()
+                if not confine:
+                    self._referee.close()
                 for descriptor in (leash, *(key.fd for key in self._leashes())):
                     os.close(descriptor)
                 os.set_inheritable(channel, False)
@@ -109,16 +119,17 @@ def _warm_shell() -> Shell:
 
 
 def main() -> None:
-    import ctypes
-
     control, folder = socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2])
     sys.argv[1:] = []
     # It collects once after warming, and each worker turns collection back on.
     gc.disable()
     set_child_subreaper = 36
-    ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+    libc.call("prctl", set_child_subreaper, 1, 0, 0, 0)
     try:
         Template(control).serve()
+    except Exception:
+        # The launcher passes this on.
+        traceback.print_exc()
     finally:
         remove_tree(folder)
         os._exit(0)
