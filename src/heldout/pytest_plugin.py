@@ -71,16 +71,16 @@ class _Assignments:
         return self._sides[key]
 
     def _load(self, folder: Path) -> tuple[Grader, Work]:
-        from heldout.course.assignment import load_assignment
+        from heldout.course.assignment import course_sandbox, load_assignment
         from heldout.course.settings import load_course
         from heldout.grading.grader import Grader
         from heldout.grading.work import Work
         from heldout.model.assignment import Submission
         from heldout.sandbox.confine import confinement_problem
 
-        # Someone else's notebook is never run unconfined.
-        confined = self._file is not None or confinement_problem() is None
         course = load_course(folder.parent.parent)
+        # Someone else's notebook is never run unconfined.
+        confined = self._file is not None or confinement_problem(course_sandbox(course)) is None
         assignment = load_assignment(course, folder.name, confined=confined, compile=False)
         grader = self._stack.enter_context(Grader(assignment, collect=False))
         if self._file is None:

@@ -174,8 +174,8 @@ def test_wrong_usage(first, monkeypatch, capsys, arguments, status, message):
 
 def test_stops_where_it_cannot_confine(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(small_course(tmp_path, a=work()))
-    monkeypatch.setattr(confine, "confinement_problem", lambda: "This is not Linux.")
+    monkeypatch.setattr(confine, "confinement_problem", lambda _: "this is not Linux")
     assert main(["grade", "hw"]) == 1
     message = capsys.readouterr().err
-    assert all(text in message for text in ("not Linux", "container or VM", "--unconfined"))
+    assert all(text in message for text in ("not Linux", "--unconfined"))
     assert not (tmp_path / "gradebook.db").exists()

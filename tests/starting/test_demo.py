@@ -66,7 +66,7 @@ def test_the_class_is_the_same_every_time(course):
 
 def test_demo_of_a_plain_course_where_nothing_can_be_confined(course, monkeypatch, capsys):
     for module in ("heldout.commands.demo", "heldout.sandbox.confine"):
-        monkeypatch.setattr(f"{module}.confinement_problem", lambda: "this is not Linux")
+        monkeypatch.setattr(f"{module}.confinement_problem", lambda _: "this is not Linux")
     write_notebook(course.root / "heldout-demo/notes.txt", "mine")
     before = set(course.root.rglob("*"))
 
@@ -86,7 +86,7 @@ def test_demo_of_a_plain_course_where_nothing_can_be_confined(course, monkeypatc
     assert len({result.exercises[1].answer for result in results[:22]}) > 5
 
     said = capsys.readouterr().out
-    assert "unconfined, since this is not Linux" in said
+    assert "unconfined. Students' code cannot be confined here: this is not Linux" in said
     named = [word for word in said.split() if word.startswith("heldout-demo-2/")]
     assert len(named) == 6
     assert all(Path(path).is_file() for path in named)

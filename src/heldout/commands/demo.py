@@ -9,6 +9,7 @@ from pathlib import Path
 
 from heldout.commands import grade
 from heldout.commands.terminal import say, say_table
+from heldout.course.assignment import course_sandbox
 from heldout.course.demo import make_demo
 from heldout.course.demo_class import PROFILES
 from heldout.course.status import GRADER_ERRORS, NOT_GRADED, read_status
@@ -19,8 +20,8 @@ def run(name: str | None = None, output: Path | None = None) -> int:
     folder, course, assignment = make_demo(name, output)
     name, notebook = assignment.name, assignment.notebooks[0].name
     say(f"Made up {len(PROFILES)} students for {name} in {folder}.")
-    if problem := confinement_problem():
-        say(f"Grading your own code unconfined, since {problem.rstrip('.')}.")
+    if problem := confinement_problem(course_sandbox(course)):
+        say(f"Grading your own code unconfined. Students' code cannot be confined here: {problem}.")
     with contextlib.chdir(folder):
         grade.run(name, unconfined=bool(problem))
 

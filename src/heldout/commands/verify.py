@@ -1,7 +1,7 @@
 """`heldout verify`."""
 
 from heldout.commands.terminal import say
-from heldout.course.assignment import load_assignment
+from heldout.course.assignment import course_sandbox, load_assignment
 from heldout.course.settings import Course, load_course
 from heldout.model.assignment import Assignment
 from heldout.model.text import count
@@ -19,7 +19,8 @@ def run(name: str | None) -> int:
 
 def load(course: Course, name: str) -> Assignment:
     """The instructor's own code may run unconfined where it has to."""
-    return load_assignment(course, name, confined=confinement_problem() is None)
+    problem = confinement_problem(course_sandbox(course))
+    return load_assignment(course, name, confined=problem is None)
 
 
 def say_proof(course: Course, assignment: Assignment, launcher: Launcher) -> bool:

@@ -36,7 +36,7 @@ def load_assignment(
         editable_files=tuple(Path(path).as_posix() for path in course.editable.get(name, [])),
         graders=grader_files(course, name),
         limits=course.limits,
-        sandbox=Sandbox(confined, _private_paths(course), _readable_paths(course)),
+        sandbox=course_sandbox(course, confined=confined),
         follow_through=course.follow_through,
     )
     _refuse_misplaced_graders(course, assignment)
@@ -165,6 +165,10 @@ def _with_own_timeouts(course: Course, assignment: Assignment, paths: list[Path]
         return replace(notebook, cells=tuple(cells))
 
     return replace(assignment, notebooks=tuple(map(timed, assignment.notebooks)), limits=limits)
+
+
+def course_sandbox(course: Course, *, confined: bool = True) -> Sandbox:
+    return Sandbox(confined, _private_paths(course), _readable_paths(course))
 
 
 def _readable_paths(course: Course) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from heldout.course.assignment import load_assignment
+from heldout.course.assignment import course_sandbox, load_assignment
 from heldout.course.attempts import Attempt, read_attempt
 from heldout.course.deadlines import read_due_dates, read_policy
 from heldout.course.feedback import Settled, settle, write_report
@@ -63,7 +63,7 @@ class ClassGrading:
                 f"an assignment. There are: {', '.join(course.assignment_names())}."
             )
         if not self.unconfined and self.scheduler is None:
-            _require_confinement()
+            _require_confinement(course)
         self._software = digest(sorted(library_versions().items()), self.unconfined)
 
     def students(self) -> list[str]:
@@ -208,14 +208,14 @@ def _must_run(own: StudentStatus) -> bool:
     return any(notebook.can_retry for notebook in own.result.notebooks)
 
 
-def _require_confinement() -> None:
+def _require_confinement(course: Course) -> None:
     from heldout.sandbox.confine import confinement_problem
 
-    if problem := confinement_problem():
+    if problem := confinement_problem(course_sandbox(course)):
         raise HeldoutError(
-            f"Students' code cannot be confined here: {problem.rstrip('.')}. Grade in a Linux "
-            "container or VM, or pass --unconfined to let it run with all your rights, which "
-            "include reading the solutions and changing the gradebook."
+            f"Students' code cannot be confined here: {problem}. Or pass --unconfined to let it "
+            "run with all your rights, which include reading the solutions and changing the "
+            "gradebook."
         )
 
 

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Self
 
 from heldout.model.assignment import Assignment, Sandbox, Submission
 from heldout.model.results import Result, not_graded
+from heldout.sandbox.capacity import jobs_that_fit
 from heldout.sandbox.launcher import Launcher, can_fork
 from heldout.sandbox.warming import modules_to_warm
 
@@ -30,7 +31,7 @@ class Pool:
     """Entering it starts the warming, so enter it before any slow import."""
 
     def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
-        self._jobs, self._scheduler = jobs or _cores(), scheduler
+        self._jobs, self._scheduler = jobs or jobs_that_fit(), scheduler
         self._stack = contextlib.ExitStack()
         self._processes: list[_GradingProcess] = []
 
@@ -130,10 +131,6 @@ class _GradingProcess:
         if isinstance(reply, Exception):
             raise reply
         return reply
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _serve(connection: Connection, launcher: Launcher) -> None:

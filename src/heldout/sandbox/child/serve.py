@@ -69,7 +69,11 @@ class Server:
     def _answer(self, request: Request) -> Reply | None:
         match request:
             case Setup():
-                return self._settle(request)
+                try:
+                    self._settle(request)
+                except Exception as error:
+                    return Refused(f"{type(error).__name__}: {error}")
+                return Ran()
             case RunCell():
                 return Ran(self._shell.execute(request))
             case BeginCalls():
@@ -85,7 +89,7 @@ class Server:
             case Access():
                 return self._calls.access(request)
 
-    def _settle(self, setup: Setup) -> Reply:
+    def _settle(self, setup: Setup) -> None:
         scratch = Path(setup.scratch)
         self._shell.folder = scratch / "work"
         os.chdir(self._shell.folder)
@@ -98,18 +102,11 @@ class Server:
         sys.path.insert(_SITE_POSITION, "")
         outputs.capture_in(str(scratch / "output"))
         shims.refuse_input()
-        try:
-            if sys.platform == "linux":
-                _set_resource_limits(setup.limits)
-            if self._confine:
-                shims.fit_to_sandbox()
-                self._confine(scratch)
-                # Root without capabilities cannot enter another user's home folder.
-                for path in (os.__file__, __file__):
-                    Path(path).open("rb").close()
-        except Exception as error:
-            return Refused(str(error))
-        return Ran()
+        if sys.platform == "linux":
+            _set_resource_limits(setup.limits)
+        if self._confine:
+            shims.fit_to_sandbox()
+            self._confine(scratch)
 
     def _begin_calls(self, request: BeginCalls) -> Reply | None:
         if request.fork:
