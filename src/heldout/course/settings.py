@@ -179,8 +179,9 @@ class Course:
     def _matching(self, pattern: str) -> list[str]:
         """The names that make a folder of the pattern when put in place of its NUL."""
         before, _, after = os.path.normpath(pattern).partition("\0")
-        paths = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}{os.sep}")  # noqa: PTH207
-        return sorted(path[len(before) : -len(after) - 1] for path in paths)
+        paths = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}")  # noqa: PTH207
+        folders = filter(os.path.isdir, paths)
+        return sorted(path[len(before) : len(path) - len(after)] for path in folders)
 
 
 def check_name(name: str, what: str) -> None:

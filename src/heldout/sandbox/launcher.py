@@ -115,12 +115,17 @@ class Launcher:
     def _python(
         self, arguments: list[str], inherited: socket.socket, **options: Any
     ) -> subprocess.Popen[bytes]:
-        if os.name == "posix":
+        program, environment = sys.executable, worker_environment(self.folder)
+        if sys.platform == "win32":
+            # A venv's python.exe only starts the real one, whose process id is the one needed.
+            environment["__PYVENV_LAUNCHER__"] = program
+            program = vars(sys)["_base_executable"]
+        else:
             options |= {"pass_fds": [inherited.fileno()], "start_new_session": True}
         return subprocess.Popen(
-            [sys.executable, "-P", *arguments],
+            [program, "-P", *arguments],
             cwd=self.folder,
-            env=worker_environment(self.folder),
+            env=environment,
             stdout=subprocess.DEVNULL,
             stderr=self._errors,
             **options,

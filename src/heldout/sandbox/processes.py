@@ -133,8 +133,11 @@ def _processes(pids: set[int]) -> Iterator[psutil.Process]:
 
 
 def _wants_a_core(process: psutil.Process) -> bool:
+    if not psutil.LINUX:
+        # Elsewhere psutil calls a sleeping process running, so all time has to count.
+        return False
     tasks = [process]
-    if psutil.LINUX and process.num_threads() > 1:
+    if process.num_threads() > 1:
         tasks = list(_processes({thread.id for thread in process.threads()}))
     return any(task.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for task in tasks)
 
