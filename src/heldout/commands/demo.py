@@ -1,14 +1,13 @@
 """`heldout demo`."""
 
 import contextlib
-import shlex
 import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
 from heldout.commands import grade
-from heldout.commands.terminal import say, say_table
+from heldout.commands.terminal import as_typed, say, say_table
 from heldout.course.assignment import course_sandbox
 from heldout.course.demo import make_demo
 from heldout.course.demo_class import PROFILES
@@ -35,7 +34,7 @@ def run(name: str | None = None, output: Path | None = None) -> int:
     rows.append((course.folder(course.release, name) / f"{notebook}.ipynb", "what students get"))
     say_table([(str(folder / path.relative_to(course.root)), shows) for path, shows in rows])
     say("\nTo mark the written answers as a TA would:")
-    say(f"  cd {shlex.quote(str(folder))} && {_command()} review")
+    say(f"  cd {as_typed(folder)} && {_command()} review")
     with course.open_gradebook() as book:
         concerns = read_status(course, book, name).concerns
     return 1 if GRADER_ERRORS in concerns or concerns.get(NOT_GRADED, {}).keys() - unreadable else 0
@@ -43,7 +42,7 @@ def run(name: str | None = None, output: Path | None = None) -> int:
 
 def _command() -> str:
     """How to call this heldout from another folder, even if its environment is not activated."""
-    script = Path(sysconfig.get_path("scripts"), "heldout")
-    if shutil.which("heldout") == str(script):
-        return "heldout"
-    return shlex.join([str(script)] if script.exists() else [sys.executable, "-m", "heldout"])
+    script = shutil.which("heldout", path=sysconfig.get_path("scripts"))
+    if script is None:
+        return as_typed(sys.executable, "-m", "heldout")
+    return "heldout" if shutil.which("heldout") == script else as_typed(script)

@@ -1,14 +1,21 @@
 """`heldout grade`. What it says at the end fits a screen or two whatever the size of the class."""
 
 import math
-import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from heldout.commands.terminal import progress, say, say_list, say_retired, say_section, say_table
+from heldout.commands.terminal import (
+    from_here,
+    progress,
+    say,
+    say_list,
+    say_retired,
+    say_section,
+    say_table,
+)
 from heldout.course.grade import ClassGrading
 from heldout.course.settings import load_course
 from heldout.course.status import GRADER_ERRORS, NOT_GRADED, ClassStatus
@@ -54,7 +61,7 @@ def run(
         say(f"\nThe marks of {count(len(others), 'other submission')} wait until they are graded.")
     for notice in done.settled.notices:
         say(notice)
-    example = os.path.relpath(course.folder(course.feedback, name, "STUDENT"))
+    example = from_here(course.folder(course.feedback, name, "STUDENT"))
     say(f"\nThe reports are in {example}. Mark and review with `heldout review`.")
     return 1 if needs_attention or problems else 0
 

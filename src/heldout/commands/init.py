@@ -1,17 +1,16 @@
 """`heldout init`."""
 
-import shlex
 from pathlib import Path
 
 from heldout.commands.new import say_starter
-from heldout.commands.terminal import say
+from heldout.commands.terminal import as_typed, say
 from heldout.course.scaffold import STARTER, add_starter, complete_course, make_course
 from heldout.course.settings import load_course
 
 
 def run(directory: Path) -> int:
     is_new, changes = make_course(directory), complete_course(directory)
-    enter = "" if directory.resolve() == Path.cwd() else f"cd {shlex.quote(str(directory))} && "
+    enter = "" if directory.resolve() == Path.cwd() else f"cd {as_typed(directory)} && "
     if is_new:
         say(f"Made a course in {directory}.")
         add_starter(course := load_course(directory), STARTER)

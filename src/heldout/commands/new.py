@@ -1,8 +1,6 @@
 """`heldout new`."""
 
-import os
-
-from heldout.commands.terminal import say, say_table
+from heldout.commands.terminal import from_here, say, say_table
 from heldout.course.scaffold import add_starter
 from heldout.course.settings import Course, load_course
 
@@ -24,4 +22,4 @@ def say_starter(course: Course, name: str) -> None:
         (graders / "rubrics.toml", "the rubric of the written answer"),
     ]
     say(f"Added {name}, an example whose answers come with every copy of heldout:")
-    say_table([(os.path.relpath(path), holds) for path, holds in rows])
+    say_table([(from_here(path), holds) for path, holds in rows])

@@ -1,8 +1,6 @@
 """`heldout release`."""
 
-import os
-
-from heldout.commands.terminal import say, say_error, say_list, say_retired
+from heldout.commands.terminal import from_here, say, say_error, say_list, say_retired
 from heldout.commands.verify import load, say_proof
 from heldout.course.settings import Course, load_course
 from heldout.model.errors import HeldoutError
@@ -31,7 +29,7 @@ def _release(course: Course, name: str) -> None:
             raise HeldoutError(f"{name} did not pass `heldout verify`.")
     with course.locked(name, say):
         retired = write_release(course, assignment, files)
-    folder = os.path.relpath(course.folder(course.release, name))
+    folder = from_here(course.folder(course.release, name))
     points = sum(cell.points for notebook in assignment.notebooks for cell in notebook.cells)
     say(f"Released {name} to {folder}: {count(len(files), 'file')}, {number(points)} points.")
     say_list("These files go to students too", list(assignment.files))

@@ -1,7 +1,11 @@
 """Writing to the terminal, where students' text must stay text."""
 
+import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from textwrap import fill
 from typing import TypeVar
 
@@ -18,6 +22,17 @@ def say(text: str = "") -> None:
 
 def say_error(text: str) -> None:
     print(f"heldout: {printable(text)}", file=sys.stderr)
+
+
+def as_typed(*words: str | Path) -> str:
+    """Quoted for this system's shell."""
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join(list(map(str, words)))
+
+
+def from_here(path: Path) -> str:
+    """On Windows no relative path leads to another drive."""
+    return os.path.relpath(path) if path.anchor == Path.cwd().anchor else str(path)
 
 
 def say_table(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:

@@ -98,8 +98,7 @@ class Server:
         self._shell.folder = scratch / "work"
         os.chdir(self._shell.folder)
         tempfile.tempdir = str(scratch / "home")
-        for name in ("HOME", "TMPDIR", "MPLCONFIGDIR"):
-            os.environ[name] = tempfile.tempdir
+        os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir
         self._entropy = Entropy(setup.seed)
         self._entropy.install()
         self._inspector = Inspector(self._shell, self._entropy.count_draws)
@@ -110,6 +109,7 @@ class Server:
         if sys.platform == "linux":
             _set_resource_limits(setup.limits)
         if self._confine:
+            os.environ["MPLCONFIGDIR"] = tempfile.tempdir
             shims.fit_to_sandbox()
             self._confine(scratch)
 
