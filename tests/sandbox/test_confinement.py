@@ -199,8 +199,8 @@ def test_it_has_no_capabilities_no_secrets_and_no_stray_descriptors(launcher):
             launcher,
             "!grep -E '^Cap(Prm|Eff)' /proc/self/status",
             "print(open('/proc/self/environ').read())",
-            "import os; links = filter(os.path.exists, (f'/proc/self/fd/{n}' for n in range(3, 999)))\n"
-            "sum(os.readlink(link) != '/dev/urandom' for link in links)",
+            "import os; links = [f'/proc/self/fd/{n}' for n in range(3, 999)]\n"
+            "sum(os.readlink(link) != '/dev/urandom' for link in links if os.path.exists(link))",
             "import subprocess as s; p = s.Popen(['sleep', '9'], start_new_session=True)\n"
             "os.getpgid(p.pid) == os.getpid()",
         )

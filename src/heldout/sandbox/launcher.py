@@ -20,7 +20,7 @@ from heldout.sandbox.confine import proven_way
 from heldout.sandbox.scratch import new_shared_folder, remove_tree
 
 _PASSED_ON = (
-    *("TZ", "LD_LIBRARY_PATH", "PYTHONPATH", "SYSTEMROOT", "USERPROFILE"),
+    *("TZ", "LD_LIBRARY_PATH", "PYTHONPATH", "SYSTEMROOT", "WINDIR", "USERPROFILE", "PATHEXT"),
     *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),
 )
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")
@@ -140,16 +140,19 @@ def worker_environment(home: Path) -> dict[str, str]:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "heldout"
         cache.mkdir(parents=True, exist_ok=True)
         fonts = cache
+    # Windows finds libraries along its PATH too, as conda's need.
+    system = [os.environ.get("PATH", "")] if os.name == "nt" else ["/usr/local/bin", os.defpath]
     return {
         **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
         **{f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD},
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), "/usr/local/bin", os.defpath]),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *system]),
         "HOME": str(home),
         # A worker's user may have no name, and some libraries stop at that.
         "LOGNAME": "student",
         "IPYTHONDIR": str(home / "ipython"),
         "NBGRADER_EXECUTION": "autograde",
         "LANG": "C.UTF-8",
+        "PYTHONUTF8": "1",
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "MPLCONFIGDIR": str(fonts),
         "PYTHONUSERBASE": site.getuserbase(),
