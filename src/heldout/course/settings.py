@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import unquote
 
 import msgspec
@@ -26,6 +26,7 @@ from traitlets.config.loader import (
 from heldout.course import deadlines
 from heldout.model.assignment import Files, Limits
 from heldout.model.errors import HeldoutError, UsageError
+from heldout.model.practice import CHECKS_PER_DAY
 from heldout.model.trees import Memory, replacing
 
 if TYPE_CHECKING:
@@ -40,10 +41,11 @@ HOOKS = """\
 c.Autograde.exporter_class = "heldout.hooks.autograde.GradeWithHeldout"
 c.GenerateFeedback.exporter_class = "heldout.hooks.feedback.HeldoutReport"
 """
+_COUNT = Annotated[int, msgspec.Meta(ge=0)]
 _SQLITE = "sqlite:///"
 # Where a cell's time limit is set. The last wins.
 _EXECUTORS = ("NotebookClient", "ExecutePreprocessor", "Execute")
-_OTHER_SETTINGS = ("readable", "safe_to_release", "follow_through")
+_OTHER_SETTINGS = ("readable", "safe_to_release", "follow_through", "checks_per_day")
 _INCLUDED = {
     "IncludeHeaderFooter.header": "",
     "IncludeHeaderFooter.footer": "",
@@ -79,6 +81,7 @@ class Course:
     readable: list[str]
     safe_to_release: list[str]
     follow_through: bool
+    checks_per_day: int
     limits: Limits
     timeout_func: Callable[[Any], float | None] | None
     exchange_zone: str
@@ -245,6 +248,7 @@ def load_course(root: Path | None = None) -> Course:
         readable=setting(config, "Heldout.readable", list[str], []),
         safe_to_release=setting(config, "Heldout.safe_to_release", list[str], []),
         follow_through=setting(config, "Heldout.follow_through", bool, True),
+        checks_per_day=setting(config, "Heldout.checks_per_day", _COUNT, CHECKS_PER_DAY),
         limits=read_limits(config, [_executor_setting(config, "timeout", float | None, 30)]),
         timeout_func=None if "cell_seconds" in config.get("Heldout", {}) else timeout_func,
         exchange_zone=setting(config, "Exchange.timezone", str, ""),
