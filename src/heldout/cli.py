@@ -82,6 +82,12 @@ def build_parser() -> argparse.ArgumentParser:
         sub = command(name, summary)
         sub.add_argument("name", nargs="?", metavar="NAME", help="the assignment (default: all)")
 
+    bundle = on_assignment("bundle", "verify, then make a Gradescope autograder")
+    bundle.add_argument("--output", type=Path, required=True, metavar="ZIP")
+    for option, default, what in [("--memory", 768, "megabytes"), ("--minutes", 10, "timeout")]:
+        summary = f"the {what} set in Gradescope (default: {default})"
+        bundle.add_argument(option, type=positive, default=default, metavar="N", help=summary)
+
     check = command("check", "run a notebook's visible checks as grading will")
     check.add_argument("notebook", type=Path, metavar="NOTEBOOK")
 
