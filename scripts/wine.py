@@ -24,6 +24,7 @@ from support.reviewing import Client  # noqa: E402
 FOLDER = Path(sys.argv[1]).resolve()
 PYTHON, VENV, WORK = FOLDER / "python", FOLDER / "venv", FOLDER / "my courses"
 HELDOUT = ("wine", VENV / "Scripts/heldout.exe")
+LINUX = (sys.executable, "-m", "heldout")
 os.environ.update(WINEPREFIX=str(FOLDER / "wine"), WINEDEBUG="-all")
 # NumPy needs Microsoft's C library, which comes with this Python, and not Wine's.
 os.environ["WINEDLLOVERRIDES"] = "mscoree,mshtml,winedbg.exe=;ucrtbase=n,b"
@@ -108,7 +109,12 @@ def main():
     heldout(demo, "export", "starter", "--output", "marks.csv", says="marks.csv:", status=1)
     assert ".25" in (demo / "marks.csv").read_text(encoding="utf-8-sig")
 
-    run(sys.executable, "-m", "heldout", "demo", "--output", "on-linux", cwd=WORK)
+    run(*LINUX, "demo", "--output", "on-linux", cwd=WORK)
+    # As after grading in a container: Windows must take those marks as current.
+    said = run(*HELDOUT, "export", "starter", "--output", "m.csv", cwd=WORK / "on-linux", status=1)
+    assert said == run(
+        *LINUX, "export", "starter", "--output", "m.csv", cwd=WORK / "on-linux", status=1
+    )
     scores = [
         {
             path.parts[-3]: [one["score"] for one in result["notebooks"][0]["exercises"]]
