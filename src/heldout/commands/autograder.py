@@ -1,8 +1,8 @@
 """What a bundle's `run_autograder` runs. Only staff see what it prints."""
 
 import os
-import signal
 import sys
+import threading
 from pathlib import Path
 
 from heldout.commands.terminal import say, say_error
@@ -28,7 +28,7 @@ def prepare(autograder: Autograder) -> int:
 
 
 def grade(autograder: Autograder) -> int:
-    def give_up(*_: object) -> None:
+    def give_up() -> None:
         autograder.refuse(
             f"It did not finish within {count(autograder.minutes, 'minute')}. "
             "Look for code that loops for ever, or is very slow."
@@ -36,10 +36,12 @@ def grade(autograder: Autograder) -> int:
         # The template ends the workers once this process is gone.
         os._exit(0)
 
-    signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(autograder.minutes * 60 - _SPARE_SECONDS)
-    autograder.grade()
-    signal.alarm(0)
+    timer = threading.Timer(autograder.minutes * 60 - _SPARE_SECONDS, give_up)
+    timer.start()
+    try:
+        autograder.grade()
+    finally:
+        timer.cancel()
     return 0
 
 

@@ -60,7 +60,7 @@ def confinement_problem(sandbox: Sandbox | None = None) -> str | None:
 def proven_way(sandbox: Sandbox) -> Way:
     """The first way from which a process, confined for a trial, fails to escape."""
     if sys.platform != "linux" or not hasattr(os, "fork"):
-        raise CannotConfine("that needs Linux, for which heldout's manual has a Dockerfile")
+        raise CannotConfine("that needs Linux. Grade in a container, as docs/systems.md shows")
     try:
         import heldout.sandbox.syscalls  # noqa: F401
     except (RuntimeError, OSError):
