@@ -167,7 +167,10 @@ def moved_to_end():
         (np.arange(2).view(lying(np.ndarray)), np.arange(2)),
         (np.ma.array([1, 2], mask=[0, 1]), np.array([1, np.nan])),
         (np.array([[1, "a"], [None, 2]], object), np.array([[1, "a"], [None, 2]], object)),
-        (np.array(["a"], np.dtypes.StringDType()), np.array(["a"], object)),
+        (
+            np.array(["a"], "T" if hasattr(np.dtypes, "StringDType") else "O"),
+            np.array(["a"], object),
+        ),
         (np.array([(1, 2.0)], "i4,f4"), np.fromiter([(1, 2.0)], object)),
         (scipy.sparse.csr_matrix(np.eye(2)), np.eye(2)),
         (pd.Timestamp("2020-01-02"), dt.datetime(2020, 1, 2)),
