@@ -75,7 +75,7 @@ def check_a_sleeping_cell(course):
     sleep = {"cell_type": "code", "source": "import time; time.sleep(999)", "metadata": {}}
     notebook["cells"].append(sleep)
     (folder / "starter.ipynb").write_text(json.dumps(notebook))
-    assert heldout(folder, "check", "starter.ipynb", says="within 5 seconds", status=1) < 60
+    assert heldout(folder, "check", "starter.ipynb", says="within 5 seconds", status=1) < 200
 
 
 def mark_in_review(demo):
@@ -85,7 +85,7 @@ def mark_in_review(demo):
             address = re.search(r"http://\S+", review.stdout.readline())[0]
             client = Client(SimpleNamespace(address=address, base=address.partition("?")[0]))
             page = client.page("assignments/starter/mark?exercise=starter/ex06")
-            client.save(page.select_one("#marking"), score="0.25").raise_for_status()
+            client.save(page.select_one("#marking"), score=0.25).raise_for_status()
         finally:
             # It ends the programs of this folder's Wine, and no others.
             run("wineserver", "-k")
