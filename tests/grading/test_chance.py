@@ -55,7 +55,7 @@ def test_an_unseeded_estimator_fits_alike_with_or_without_a_warm_template(launch
     cold = run(launcher, fit, limits=limits)
     launcher.warm(("sklearn.tree",), Sandbox())
     assert run(launcher, fit, limits=limits) == cold
-    assert cold[0].startswith("np.float64(0.")
+    assert cold[0].removeprefix("np.float64(").startswith("0.")
 
 
 def test_child_processes_draw_apart_and_alike_on_each_run(launcher):
