@@ -1,11 +1,12 @@
-"""`heldout check`: a student runs the visible checks as grading will."""
+"""`heldout check`: on the course's server where a link is known, or else the visible checks."""
 
 import re
 from pathlib import Path
 from textwrap import indent
 
+from heldout.client import known_account
+from heldout.commands.submit import send
 from heldout.commands.terminal import say
-from heldout.grading.grader import Grader
 from heldout.model.assignment import Json
 from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError, UsageError
@@ -22,9 +23,18 @@ _FRAME = re.compile(r"^(Cell In\[\d+\]), (line \d+).*\n +(.*)", re.MULTILINE)
 _SHOWN_ERRORS = 10
 
 
-def run(notebook: Path) -> int:
+def run(
+    notebook: Path, link: str | None = None, exercise: str | None = None, local: bool = False
+) -> int:
     if not notebook.is_file():
         raise UsageError(f"There is no file {notebook}. Give the path of your .ipynb file.")
+    if not local and (link or exercise or known_account(notebook)):
+        return send("check", notebook, link, exercise)
+    if link or exercise:
+        raise UsageError("--local runs all visible checks here, so it takes no link or exercise.")
+    # It takes about as long to import as a server takes to answer.
+    from heldout.grading.grader import Grader
+
     assignment, submission, handout = read_local(notebook)
     say(f"Running {notebook} afresh, as it was last saved.")
     with Grader(assignment) as grader:
