@@ -13,12 +13,13 @@ from msgspec.structs import replace
 
 from heldout.course.attempts import read_submission
 from heldout.course.settings import load_course
+from heldout.course.uploads import read_upload
 from heldout.grading.grader import Grader
 from heldout.model.assignment import Assignment, Json
 from heldout.model.errors import HeldoutError, NotGraded
 from heldout.model.results import Outcome
 from heldout.model.trees import digest, replace_file
-from heldout.reports.gradescope import Upload, graded_results, refused_results
+from heldout.reports.gradescope import UploadMetadata, graded_results, refused_results
 from heldout.sandbox.confine import confinement_problem
 from heldout.sandbox.users import shared_folders
 
@@ -58,9 +59,9 @@ class Autograder:
     def grade(self) -> None:
         """At a fault that is not the student's it writes nothing, so Gradescope shows an error."""
         (self._top / "results" / "results.json").unlink(missing_ok=True)
-        upload = self._upload
         try:
             submission = read_submission(self._course, self.assignment.name, _STUDENT)
+            answers = read_upload(self.assignment, submission.files, {}).answers
         except NotGraded as refusal:
             return self.refuse(str(refusal))
         with self.grader() as grader:
@@ -70,23 +71,23 @@ class Autograder:
             causes = (f"{e.grade_id}: {one.message}" for e in faults for one in e.failed_checks)
             if faults or (notebook.not_graded and notebook.can_retry):
                 raise HeldoutError(f"There is no mark. {notebook.not_graded or ' '.join(causes)}")
-        if reasons := [one.not_graded for one in result.notebooks if one.not_graded]:
-            return self.refuse(" ".join(dict.fromkeys(reasons)))
-        others = {n: data for n, data in submission.files.items() if not n.endswith(".ipynb")}
-        basis = digest(self._version, others)
-        self._write(graded_results(result, upload, basis, self._course.checks_per_day))
+        if any(notebook.not_graded for notebook in result.notebooks):
+            # The reason may hold text from the run.
+            return self.refuse("It ran for too long in all, or kept stopping Python.")
+        keys, per_day = {one.question: one.key for one in answers}, self._course.checks_per_day
+        self._write(graded_results(result, self._upload, keys, self._version, per_day))
 
     def refuse(self, reason: str) -> None:
         self._write(refused_results(reason, self._upload))
 
     @cached_property
-    def _upload(self) -> Upload:
+    def _upload(self) -> UploadMetadata:
         path = self._top / "submission_metadata.json"
         try:
-            return msgspec.json.decode(path.read_bytes(), type=Upload)
+            return msgspec.json.decode(path.read_bytes(), type=UploadMetadata)
         except FileNotFoundError:
             # Someone is trying the autograder by hand.
-            return Upload()
+            return UploadMetadata()
         except msgspec.DecodeError as error:
             raise HeldoutError(f"{path} cannot be read: {error}.") from error
 

@@ -4,30 +4,49 @@ Each exercise has a check, which the student sees at once, and a mark, which wai
 published. Gradescope hands back only the last upload's results, so they carry the checks spent.
 """
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import msgspec
 from msgspec import Struct, field
 
 from heldout.model.assignment import Json
-from heldout.model.practice import DAY, Finding, Practice, allowance, practice
-from heldout.model.results import Exercise, NotebookResult, Outcome, Result
+from heldout.model.marks import Question
+from heldout.model.practice import Finding, Practice, allowance, practice
+from heldout.model.results import Exercise, Outcome, Result
 from heldout.model.text import count, printable, rounded
-from heldout.model.trees import digest
-from heldout.notebooks.code import bound_names
-from heldout.notebooks.dependencies import read_by
 
 _STATUS = {Finding.PASSED: "passed", Finding.FAILED: "failed", Finding.BLANK: "failed"}
 _CHECKS = "These checks are practice. Your marks are shown once they are published."
 
 
 class Spending(Struct):
-    """One exercise's checks: when they were spent, and the last one with the code that it saw."""
+    """One exercise's checks: when they were spent, and what the last few showed."""
 
     times: list[datetime] = []
-    code: str = ""
-    last: Practice | None = None
+    # By the key of the answer: the version of the autograder, and what it found.
+    seen: dict[str, tuple[str, Practice]] = {}
+
+    def pay_for(
+        self, found: Practice, key: str, version: str, now: datetime, per_day: int
+    ) -> tuple[Practice, str]:
+        """What may be shown, and a word on what is left."""
+        if not found.costs_a_check:
+            return found, ""
+        unchecked = Practice(found.grade_id, found.title, Finding.UNCHECKED)
+        if not per_day:
+            return unchecked, "This course gives no checks. It is marked all the same."
+        budget = allowance(self.times, now, per_day)
+        if key in self.seen:
+            # A change to the graders is not the student's doing.
+            if self.seen[key][0] != version:
+                self.seen[key] = version, found
+            return self.seen[key][1], f"Checked before, so it cost no check. {_left(budget.left)}"
+        if budget.next_at:
+            when = budget.next_at.astimezone(now.tzinfo).strftime("%Y-%m-%d %H:%M %Z")
+            return unchecked, f"You have no check left until {when}. It is marked all the same."
+        self.times = [*self.times, now][-per_day:]
+        self.seen = dict([*self.seen.items(), (key, (version, found))][-per_day:])
+        return found, _left(budget.left - 1)
 
 
 class _Extra(Struct):
@@ -45,7 +64,7 @@ class _Earlier(Struct):
     results: object = None
 
 
-class Upload(Struct):
+class UploadMetadata(Struct):
     """What is needed of `submission_metadata.json`."""
 
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
@@ -77,24 +96,31 @@ class Upload(Struct):
         return Spending([up.submission_time for up in self._earlier if not up.autograder_error])
 
 
-def graded_results(result: Result, upload: Upload, basis: str, per_day: int) -> Json:
-    """`basis` stands for all that the checks depend on, other than the notebooks."""
+def graded_results(
+    result: Result, upload: UploadMetadata, answers: dict[Question, str], version: str, per_day: int
+) -> Json:
+    """`answers` has a key for each answer, which changes with the code that it depends on."""
     checks, marks, spendings = [], [], {}
-    for notebook, exercise, code in _with_their_code(result, basis):
-        key = f"{notebook.name}/{exercise.grade_id}"
-        title = f"{notebook.name}: {exercise.title}" if result.notebooks[1:] else exercise.title
-        shown, spendings[key], note = _spend(
-            practice(exercise, notebook), code, upload.spending(key), upload.created_at, per_day
-        )
-        checks.append(_check(title, shown, note))
-        if not exercise.manual:
-            marks.append(_mark(title, exercise))
+    for notebook in result.notebooks:
+        prefix = f"{notebook.name}: " if result.notebooks[1:] else ""
+        for exercise in notebook.exercises:
+            question, found = (
+                Question(notebook.name, exercise.grade_id),
+                practice(exercise, notebook),
+            )
+            name = "/".join(question)
+            spendings[name] = spending = upload.spending(name)
+            key, now = answers.get(question, ""), upload.created_at
+            shown, note = spending.pay_for(found, key, version, now, per_day)
+            checks.append(_check(prefix + exercise.title, shown, note))
+            if not exercise.manual:
+                marks.append(_mark(prefix + exercise.title, exercise))
     repairs = dict.fromkeys(note for notebook in result.notebooks for note in notebook.repairs)
     score = rounded(sum(mark["score"] for mark in marks))
     return _results(score, [_CHECKS, *repairs], checks + marks, spendings)
 
 
-def refused_results(reason: str, upload: Upload) -> Json:
+def refused_results(reason: str, upload: UploadMetadata) -> Json:
     """An upload that cannot be graded replaces no mark, and costs no check."""
     last = upload.last_results
     marks = [test for test in last.tests if isinstance(test.get("score"), int | float)]
@@ -119,46 +145,12 @@ def _results(
     }
 
 
-def _with_their_code(result: Result, basis: str) -> Iterator[tuple[NotebookResult, Exercise, str]]:
-    """With a digest of the code that each one's graders meet: that above its test, and helpers."""
-    for notebook in result.notebooks:
-        cells = notebook.notebook["cells"] if notebook.notebook else []
-        code = [cell["source"] if cell["cell_type"] == "code" else "" for cell in cells]
-        for exercise in notebook.exercises:
-            end = min(notebook.place_of(exercise.grade_id), default=len(code))
-            lacking = read_by(exercise.answer).difference(*map(bound_names, code[:end]))
-            helpers = [text for text in code[end:] if bound_names(text) & lacking]
-            met = list(filter(None, code[:end] + helpers))
-            yield notebook, exercise, digest(basis, exercise.answer, met)
-        basis = digest(basis, list(filter(None, code)))
-
-
-def _spend(
-    found: Practice, code: str, before: Spending, now: datetime, per_day: int
-) -> tuple[Practice | None, Spending, str]:
-    """What to show, if anything, what has been spent by then, and a word on what is left."""
-    if not found.costs_a_check:
-        return found, before, ""
-    if not per_day:
-        return None, before, "This course gives no checks. Your answer is marked all the same."
-    budget = allowance(before.times, now, per_day)
-    if before.last and before.code == code:
-        return before.last, before, f"Unchanged, so it cost no check. {_left(budget.left)}"
-    if budget.next_at:
-        when = budget.next_at.astimezone(now.tzinfo).strftime("%Y-%m-%d %H:%M %Z")
-        return None, before, f"You have no check left until {when}. It is marked all the same."
-    recent = [time for time in before.times if time > now - DAY]
-    return found, Spending([*recent, now], code, found), _left(budget.left - 1)
-
-
 def _left(checks: int) -> str:
     return f"You have {count(checks, 'check')} left for this exercise today."
 
 
-def _check(title: str, shown: Practice | None, note: str) -> Json:
+def _check(title: str, shown: Practice, note: str) -> Json:
     test = {"name": f"Check of {title}", "visibility": "visible"}
-    if shown is None:
-        return {**test, "output": f"Not checked. {note}"}
     lines = [
         f"{shown.finding.capitalize()}.",
         *(f"{'✓' if one.passed else '✗'} {one.title}" for one in shown.checks),
