@@ -81,6 +81,7 @@ def build_parser() -> argparse.ArgumentParser:
     ]:
         sub = command(name, summary)
         sub.add_argument("name", nargs="?", metavar="NAME", help="the assignment (default: all)")
+    commands.choices["verify"].add_argument("--exercise", metavar="ID", help="only this test cell")
 
     bundle = on_assignment("bundle", "verify, then make a Gradescope autograder")
     bundle.add_argument("--output", type=Path, required=True, metavar="ZIP")
