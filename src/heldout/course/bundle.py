@@ -112,7 +112,7 @@ def _is_published(found: importlib.metadata.Distribution) -> bool:
 
 
 def _imported(assignment: Assignment) -> list[str]:
-    files = assignment.files | assignment.graders
+    files = assignment.files | assignment.solved_modules | assignment.graders
     cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
     modules = modules_in((cell.source for cell in cells if cell.cell_type == "code"), files)
     own = {part.removesuffix(".py") for path in files for part in path.split("/")}

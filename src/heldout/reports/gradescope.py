@@ -166,7 +166,8 @@ def _check(title: str, shown: Practice, note: str) -> Json:
 def _mark(title: str, exercise: Exercise) -> Json:
     lines = _advice(exercise.builds_on, tuple(hint.text for hint in exercise.hints))
     for check in exercise.checks:
-        lines.append(f"{check.title}: {check.outcome}")
+        outcome = f"earns {check.credit:.0%}" if check.credit else check.outcome
+        lines.append(f"{check.title}: {outcome}")
         if check.outcome is not Outcome.PASSED:
             call, result = check.call and f"Call: {check.call}", check.result
             details = check.message, call, result and f"Your result: {result}", check.traceback
