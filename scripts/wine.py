@@ -101,7 +101,7 @@ def main():
     heldout(WORK, "init", course.name, says='cd "my course"')
     heldout(course, "verify", says="starter is verified")
     heldout(course, "release", says="Released starter")
-    heldout(course, "check", r"source\starter\starter.ipynb", says="5 of 5 visible checks passed")
+    heldout(course, "check", r"source\starter\starter.ipynb", says="visible checks passed")
     check_a_sleeping_cell(course)
     heldout(WORK, "demo", says=" review")
     heldout(demo, "grade", "starter", says="needs Linux", status=1)

@@ -261,4 +261,5 @@ def test_run_autograder_confines_as_root_without_landlock(tmp_path):
     command = [sys.executable, container.__file__, top.parent, "/bin/sh", "-c", steps]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout == "starter is verified on this system.\n1777\n", done.stderr
-    assert Student(top).results()["score"] == 9
+    results = Student(top).results()
+    assert results["score"] == sum(test.get("max_score", 0) for test in results["tests"]) > 0
