@@ -83,6 +83,12 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("name", nargs="?", metavar="NAME", help="the assignment (default: all)")
     commands.choices["verify"].add_argument("--exercise", metavar="ID", help="only this test cell")
 
+    bundle = on_assignment("bundle", "verify, then make a Gradescope autograder")
+    bundle.add_argument("--output", type=Path, required=True, metavar="ZIP")
+    for option, default, what in [("--memory", 768, "megabytes"), ("--minutes", 10, "timeout")]:
+        summary = f"the {what} set in Gradescope (default: {default})"
+        bundle.add_argument(option, type=positive, default=default, metavar="N", help=summary)
+
     check = command("check", "check a notebook, here or on the course's server")
     submit = command("submit", "hand a notebook in to the course's server")
     for sub in (check, submit):

@@ -12,6 +12,7 @@ from heldout.grading.nursery import Holdings, Killed, Nursery, Resident
 from heldout.model.assignment import Assignment, Sandbox, Submission
 from heldout.model.errors import HeldoutError, NotGraded
 from heldout.model.results import Result, not_graded
+from heldout.sandbox.capacity import jobs_that_fit
 from heldout.sandbox.launcher import Launcher, can_fork
 
 T = TypeVar("T")
@@ -29,7 +30,7 @@ class Pool:
     """Entering it starts the warming, so enter it before any slow import and any thread."""
 
     def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
-        self.jobs, self._scheduler = jobs or _cores(), scheduler
+        self.jobs, self._scheduler = jobs or jobs_that_fit(), scheduler
         self._stack = contextlib.ExitStack()
         self._launcher: Launcher | None = None
         self._run_id = os.urandom(8).hex()
@@ -144,10 +145,6 @@ class _Idle:
             for name, waiting in self._by_name.items():
                 while len(waiting) > (name in wanted) and waiting[0].last_used < long_ago:
                     waiting.pop(0).connection.close()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _grade(holdings: Holdings, submission: Submission) -> Result:
