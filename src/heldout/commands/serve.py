@@ -14,6 +14,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from heldout.commands.terminal import say, say_error
+from heldout.course.assignment import course_sandbox
 from heldout.course.background import BackgroundGrader
 from heldout.course.checking import Checker
 from heldout.course.handins import restore_hand_ins
@@ -128,7 +129,7 @@ def _is_loopback(host: str) -> bool:
 def _require_confinement(course: Course, scheduler: str | None) -> None:
     if not can_fork():
         raise HeldoutError("`heldout serve` needs Linux. Elsewhere, mark with `heldout review`.")
-    if not scheduler and (problem := confinement_problem()):
+    if not scheduler and (problem := confinement_problem(course_sandbox(course))):
         raise HeldoutError(f"Students' code cannot be confined here: {problem}.")
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from heldout.course.assignment import cache_folder, load_assignment, software_of
+from heldout.course.assignment import cache_folder, course_sandbox, load_assignment, software_of
 from heldout.course.attempts import Attempt, read_attempt
 from heldout.course.deadlines import read_due_dates, read_policy
 from heldout.course.feedback import Settled, settle, write_report
@@ -20,6 +20,7 @@ from heldout.gradebook import marks as stored_marks
 from heldout.gradebook.cells import align_cells, count_retired
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.history import REGRADE, read_regrades, write_notice
+from heldout.gradebook.teams import read_teams
 from heldout.grading.environment import libraries_of
 from heldout.model.assignment import Assignment, Submission
 from heldout.model.errors import HeldoutError, UsageError
@@ -66,12 +67,16 @@ class ClassGrading:
                 f"an assignment. There are: {', '.join(course.assignment_names())}."
             )
         if not self.unconfined and self.scheduler is None:
-            _require_confinement()
+            _require_confinement(course)
         self._software = digest(software_of(course, name), self.unconfined)
 
     def students(self) -> list[str]:
         course, name = self.course, self.name
         students = course.students(name)
+        if self._has_gradebook():
+            with course.open_gradebook() as book:
+                teams = read_teams(book, name)
+            students += [partner for student in students for partner in teams.partners(student)]
         for student in set(self.chosen or ()).difference(students):
             folder = course.folder(course.submitted, name, student)
             raise UsageError(f"{student!r} has no submission to grade in {folder}.")
@@ -142,6 +147,8 @@ class ClassGrading:
         if self._has_gradebook():
             with self.course.open_gradebook() as book:
                 status = read_status(self.course, book, self.name, software=self._software)
+            holders = status.holders(who for who in students if who in status.students)
+            students = [who for who in holders if self.course.has_work(self.name, who)]
             students = [who for who in students if self.force or _must_run(status.students[who])]
         if not students or self.warm_pool:
             yield (self.warm_pool if students else None), students
@@ -204,6 +211,8 @@ def store_result(
             stored.marks.regraded(result, is_new_work=is_new),
             lateness=status.deadlines.lateness(student, attempt),
             regrades=tuple(read_regrades(book, name, student)[student]),
+            sharing=status.students[student].marks.sharing,
+            is_excused=status.students[student].marks.is_excused,
         )
         stored_marks.write_marks(book, [(stored, marks)])
         stored_marks.write_result(book, stored, result, record)
@@ -220,14 +229,14 @@ def _must_run(own: StudentStatus) -> bool:
     return any(notebook.can_retry for notebook in own.result.notebooks)
 
 
-def _require_confinement() -> None:
+def _require_confinement(course: Course) -> None:
     from heldout.sandbox.confine import confinement_problem
 
-    if problem := confinement_problem():
+    if problem := confinement_problem(course_sandbox(course)):
         raise HeldoutError(
-            f"Students' code cannot be confined here: {problem.rstrip('.')}. Grade in a Linux "
-            "container or VM, or pass --unconfined to let it run with all your rights, which "
-            "include reading the solutions and changing the gradebook."
+            f"Students' code cannot be confined here: {problem}. Or pass --unconfined to let it "
+            "run with all your rights, which include reading the solutions and changing the "
+            "gradebook."
         )
 
 

@@ -73,7 +73,11 @@ class Server:
     def _answer(self, request: Request) -> Reply | None:
         match request:
             case Setup():
-                return self._settle(request)
+                try:
+                    self._settle(request)
+                except Exception as error:
+                    return Refused(f"{type(error).__name__}: {error}")
+                return Ran()
             case RunCell():
                 self._entropy.begin(request.source)
                 return Ran(self._shell.execute(request))
@@ -96,13 +100,12 @@ class Server:
             case Access():
                 return self._calls.access(request)
 
-    def _settle(self, setup: Setup) -> Reply:
+    def _settle(self, setup: Setup) -> None:
         scratch = Path(setup.scratch)
         self._shell.folder = scratch / "work"
         os.chdir(self._shell.folder)
         tempfile.tempdir = str(scratch / "home")
-        for name in ("HOME", "TMPDIR", "MPLCONFIGDIR"):
-            os.environ[name] = tempfile.tempdir
+        os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir
         self._entropy = Entropy(setup.seed)
         self._entropy.install()
         self._inspector = Inspector(self._shell)
@@ -111,18 +114,12 @@ class Server:
         outputs.capture_in(str(scratch / "output"))
         shims.refuse_input()
         shims.mute_client()
-        try:
-            if sys.platform == "linux":
-                _set_resource_limits(setup.limits)
-            if self._confine:
-                shims.fit_to_sandbox()
-                self._confine(scratch)
-                # Root without capabilities cannot enter another user's home folder.
-                for path in (os.__file__, __file__):
-                    Path(path).open("rb").close()
-        except Exception as error:
-            return Refused(str(error))
-        return Ran()
+        if sys.platform == "linux":
+            _set_resource_limits(setup.limits)
+        if self._confine:
+            os.environ["MPLCONFIGDIR"] = tempfile.tempdir
+            shims.fit_to_sandbox()
+            self._confine(scratch)
 
     def _begin_calls(self, request: BeginCalls) -> Reply | None:
         if request.fork:
