@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 
 from heldout.model.errors import HeldoutError
-from heldout.web import pages, saving
+from heldout.web import pages, saving, teams
 from heldout.web.site import Site, Visit
 
 Form = TypeVar("Form")
@@ -35,6 +35,9 @@ def staff_app(site: Site) -> Starlette:
         _page(site, about + "groups", pages.groups),
         _page(site, about + "students/{handle}", pages.student),
         _page(site, about + "students/{handle}/report", pages.report),
+        _page(site, about + "teams", teams.page),
+        _write(site, about + "team", teams.decide, teams.TeamForm),
+        _write(site, about + "adjustment", teams.adjust, teams.AdjustmentForm),
         _write(site, about + "marks", saving.marks, saving.MarksForm),
         _write(site, about + "rubric", saving.rubric, saving.RubricForm),
         _write(site, about + "replies/{number:int}", saving.reply, saving.ReplyForm),
