@@ -8,7 +8,8 @@ from heldout.grading.verdicts import Verdict
 
 
 def choose(answer, key):
-    Compare(SimpleNamespace(pick=answer), SimpleNamespace(pick=key)).choice("pick")
+    student = SimpleNamespace(pick=answer, _Namespace__conversation=SimpleNamespace())
+    Compare(student, SimpleNamespace(pick=key)).choice("pick")
 
 
 @pytest.mark.parametrize(

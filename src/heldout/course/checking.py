@@ -16,7 +16,7 @@ from heldout.course.demo_class import fill_in
 from heldout.course.handins import latest_files
 from heldout.course.publish import Offer
 from heldout.course.settings import Course
-from heldout.course.uploads import SentAnswer, Upload, read_upload
+from heldout.course.uploads import SentAnswer, SentWork, read_upload
 from heldout.gradebook.checks import PastCheck, read_checks, write_checks
 from heldout.gradebook.database import Gradebook
 from heldout.grading.pool import Pool
@@ -144,7 +144,7 @@ class Checker:
         }
 
     def _is_handed_in(
-        self, offer: Offer, assignment: Assignment, upload: Upload, previous: Files
+        self, offer: Offer, assignment: Assignment, upload: SentWork, previous: Files
     ) -> bool:
         def read_keys() -> set[str]:
             try:
@@ -170,7 +170,7 @@ def allowances(past: Iterable[PastCheck], offer: Offer) -> defaultdict[Question,
     return defaultdict(lambda: Allowance(per_day), left)
 
 
-def _chosen(upload: Upload, exercise: str) -> list[SentAnswer]:
+def _chosen(upload: SentWork, exercise: str) -> list[SentAnswer]:
     chosen = [answer for answer in upload.answers if not exercise or exercise in answer.cells]
     if not chosen:
         ids = ", ".join(answer.question.grade_id for answer in upload.answers) or "none"

@@ -16,7 +16,7 @@ from heldout.course.collect import (
 )
 from heldout.course.publish import Offer, released_assignment
 from heldout.course.settings import Course
-from heldout.course.uploads import Upload, read_upload
+from heldout.course.uploads import SentWork, read_upload
 from heldout.gradebook.roster import Receipt
 from heldout.grading.pool import Pool
 from heldout.lms.archive import PackedFile
@@ -44,7 +44,7 @@ class KeptAttempt(Struct, frozen=True):
 
 class Received(Struct, frozen=True):
     attempt: KeptAttempt
-    upload: Upload
+    upload: SentWork
     # None where the very same files were there already, and keep their time.
     receipt: Receipt | None
 

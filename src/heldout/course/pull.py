@@ -11,7 +11,7 @@ from heldout.course.settings import Course, setting
 from heldout.lms.archive import MAX_ATTEMPT_BYTES
 from heldout.lms.canvas import CanvasAssignment, CanvasFile, CanvasGroup, open_assignment
 from heldout.lms.canvas_class import CanvasClass
-from heldout.lms.connection import TOKEN_VARIABLE, Refused
+from heldout.lms.connection import TOKEN_VARIABLE, CanvasRefusal
 from heldout.model.trees import digest, replace_file
 
 # Wraps the steps of a long job, given how many there are and what the job is.
@@ -47,12 +47,12 @@ def pull(
     for file in track(new, len(new), "Downloading"):
         try:
             replace_file(store / str(file.id), canvas.download(file))
-        except Refused as error:
+        except CanvasRefusal as error:
             refusals[file.id] = f"{file.display_name} was not downloaded: {error}"
 
     def read(file: CanvasFile) -> bytes:
         if file.id in refusals:
-            raise Refused(refusals[file.id])
+            raise CanvasRefusal(refusals[file.id])
         return (store / str(file.id)).read_bytes()
 
     with course.locked(name, tell):

@@ -11,7 +11,7 @@ from heldout.course.settings import Course
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.posted import Posted, read_posted, write_posted
 from heldout.lms.canvas import CanvasAssignment, CanvasDetails
-from heldout.lms.connection import Refused
+from heldout.lms.connection import CanvasRefusal
 from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import State
@@ -90,7 +90,7 @@ class Push:
             uploads = reports.items() if planned.report else ()
             files = [self._canvas.upload(user, *upload) for upload in uploads]
             return self._canvas.connection.persist(partial(self._edit, planned, files))
-        except Refused as error:
+        except CanvasRefusal as error:
             return Posting(student, str(error))
 
     def _edit(self, planned: Posting, files: list[int]) -> Posting:
@@ -114,10 +114,10 @@ class Push:
             self._remember(now, is_sure=False)
             theirs = self._canvas.edit(theirs.user_id, **changes)
         if theirs.entered_score is None or rounded(theirs.entered_score) != now.score:
-            raise Refused("Canvas did not keep the mark as it was sent. Check it there")
+            raise CanvasRefusal("Canvas did not keep the mark as it was sent. Check it there")
         self._remember(now, is_sure=True)
         if theirs.points_deducted and self.status.students[student].marks.lateness.share:
-            raise Refused("Canvas took a late penalty as well. Set the status to None there")
+            raise CanvasRefusal("Canvas took a late penalty as well. Set the status to None there")
         return planned
 
     def _remember(self, posting: Posting, *, is_sure: bool) -> None:

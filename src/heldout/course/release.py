@@ -11,7 +11,7 @@ from heldout.course.marking import starting_rubrics
 from heldout.course.settings import Course
 from heldout.gradebook.cells import align_cells, count_retired
 from heldout.grading.grader import Grader
-from heldout.grading.proof import Finding, prove
+from heldout.grading.proof import Evidence, prove
 from heldout.model.assignment import Assignment, Files
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import Question
@@ -21,14 +21,14 @@ from heldout.sandbox.launcher import Launcher
 
 def verify(
     course: Course, assignment: Assignment, launcher: Launcher, only: str | None = None
-) -> Iterator[Finding]:
+) -> Iterator[Evidence]:
     cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
     starting_rubrics(course, assignment.name, {c.grade_id: c.points for c in cells if c.is_manual})
     with Grader(assignment, launcher) as grader:
         yield from prove(grader, only)
     if assignment.graders and "exporter_class" not in course.config.get("Autograde", {}):
         text = "`nbgrader autograde` would pass over the graders. `heldout init .` fixes that."
-        yield Finding(True, text, is_note=True)
+        yield Evidence(True, text, is_note=True)
 
 
 def release_files(course: Course, assignment: Assignment) -> Files:

@@ -39,7 +39,7 @@ class SentAnswer(Struct, frozen=True):
     key: str
 
 
-class Upload(Struct, frozen=True):
+class SentWork(Struct, frozen=True):
     # With each notebook and module under the assignment's name for it.
     files: Files
     # Those of `files` that are from the last hand-in.
@@ -51,7 +51,7 @@ class Upload(Struct, frozen=True):
     repairs: tuple[str, ...]
 
 
-def read_upload(assignment: Assignment, sent: Files, previous: Files) -> Upload:
+def read_upload(assignment: Assignment, sent: Files, previous: Files) -> SentWork:
     """Raises NotGraded for what grading would refuse."""
     files = _tidied(sent)
     found = {nb.name: find_notebook(assignment, nb, files) for nb in assignment.notebooks}
@@ -82,7 +82,7 @@ def read_upload(assignment: Assignment, sent: Files, previous: Files) -> Upload:
             repairs += repaired.repairs
     carried = tuple(sorted(whole.files.keys() - files.keys()))
     missing = tuple(path for path in parts if path not in whole.files)
-    return Upload(whole.files, carried, missing, tuple(answers), tuple(dict.fromkeys(repairs)))
+    return SentWork(whole.files, carried, missing, tuple(answers), tuple(dict.fromkeys(repairs)))
 
 
 def _tidied(sent: Files) -> Files:

@@ -18,7 +18,7 @@ from heldout.notebooks.submission import solution_cells
 Places = list[tuple[SourceNotebook, str]]
 
 
-class Origin(NamedTuple):
+class Takeover(NamedTuple):
     """The statement of the solution that an alternative takes over from."""
 
     notebook: SourceNotebook
@@ -28,16 +28,16 @@ class Origin(NamedTuple):
         return hash((self.notebook.name, self.line))
 
 
-def origin_of(name: str, notebook: SourceNotebook, grade_id: str) -> Origin | None:
+def origin_of(name: str, notebook: SourceNotebook, grade_id: str) -> Takeover | None:
     """The last one in an answer above the test cell. Two exercises may each set one variable."""
     place = [cell.grade_id for cell in notebook.cells].index(grade_id)
     for line in reversed(lines_in(solution_cells(notebook)[:place])):
         if notebook.cells[line.cell].is_solution and name in set_by(line.statement):
-            return Origin(notebook, line)
+            return Takeover(notebook, line)
     return None
 
 
-def later_loss(grader: Grader, variant: Variant, origin: Origin, places: Places) -> str | None:
+def later_loss(grader: Grader, variant: Variant, origin: Takeover, places: Places) -> str | None:
     """The exercise in which the solution loses marks with this alternative in it, and why."""
     originals = grader.assignment.notebooks
     notebooks = [_with(variant, origin) if nb is origin.notebook else nb for nb in originals]
@@ -62,7 +62,7 @@ def _plain_loss(notebook: SourceNotebook, grade_id: str, work: Work) -> list[str
     return [] if exercise.score == exercise.points else [exercise.checks[0].message]
 
 
-def _with(variant: Variant, origin: Origin) -> SourceNotebook:
+def _with(variant: Variant, origin: Takeover) -> SourceNotebook:
     cells, (position, statement) = list(origin.notebook.cells), origin.line
     lines = cells[position].source.split("\n")
     lines.insert(statement.stop, variant.code)
@@ -71,7 +71,7 @@ def _with(variant: Variant, origin: Origin) -> SourceNotebook:
 
 
 def at_risk(
-    grader: Grader, name: str, origin: Origin, users: dict[str, Places]
+    grader: Grader, name: str, origin: Takeover, users: dict[str, Places]
 ) -> Iterator[tuple[SourceNotebook, str]]:
     """The exercises that the answer can reach, less those that need no other name to be tried."""
     home = origin.notebook

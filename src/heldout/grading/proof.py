@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
-from heldout.grading.alternatives import Origin, Places, at_risk, later_loss, origin_of
+from heldout.grading.alternatives import Places, Takeover, at_risk, later_loss, origin_of
 from heldout.grading.exercise_grader import ExerciseGrader
 from heldout.grading.grader import Grader, is_meant_to_fail, refusal_in
 from heldout.grading.hints import Behaviour
@@ -37,14 +37,14 @@ Names = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Evidence:
     holds: bool
     text: str
     # It is allowed, but often an oversight.
     is_note: bool = False
 
 
-def prove(grader: Grader, only: str | None = None) -> Iterator[Finding]:
+def prove(grader: Grader, only: str | None = None) -> Iterator[Evidence]:
     """What has held before, of the same code under the same graders, is not tried again."""
     # For each name, the exercises whose graders use it.
     users: dict[str, Places] = {}
@@ -67,7 +67,7 @@ def prove(grader: Grader, only: str | None = None) -> Iterator[Finding]:
 
 def _prove_exercise(
     grader: Grader, notebook: SourceNotebook, only: str
-) -> tuple[list[Finding], Names]:
+) -> tuple[list[Evidence], Names]:
     """The notebook runs as far as its test cell."""
     runs = _run_graders(
         grader.graders, notebook, grader.solution, {only} & {*grader.graded_ids(notebook)}
@@ -86,7 +86,7 @@ def _names_in(runs: Runs) -> Names:
     }
 
 
-def _prove_notebook(grader: Grader, notebook: SourceNotebook) -> tuple[list[Finding], Names]:
+def _prove_notebook(grader: Grader, notebook: SourceNotebook) -> tuple[list[Evidence], Names]:
     """Also gives the names that each exercise's graders use."""
     keys = grader.graders.keys_in(notebook) if grader.graders else {}
     slot, key = (
@@ -142,7 +142,7 @@ def _prove_solution(
     plain: list[Exercise],
     cells: list[Cell],
     only: str | None = None,
-) -> Iterator[Finding]:
+) -> Iterator[Evidence]:
     file = f"{notebook.name}.ipynb"
     errors = list(_errors_in(file, cells))
     if failures := list(_failures(grader, notebook, runs)):
@@ -152,18 +152,18 @@ def _prove_solution(
     tests = [cell for cell in notebook.cells if cell.is_test and only in (None, cell.grade_id)]
     if not problems:
         points = number(sum(cell.points for cell in tests))
-        yield Finding(True, f"The solution of {only or file} earns all {points} automatic points.")
+        yield Evidence(True, f"The solution of {only or file} earns all {points} automatic points.")
         yield _prove_repeatable(grader, notebook, runs, [exercise.grade_id for exercise in plain])
 
     for cell in tests if grader.graders else ():
         is_open = cell.points and cell.source.strip() == cell.released.strip()
         if is_open and cell.grade_id not in grader.graded_ids(notebook):
             text = "has no grader and no hidden tests: whoever passes its visible checks earns it."
-            yield Finding(True, f"{cell.grade_id} {text}", is_note=True)
+            yield Evidence(True, f"{cell.grade_id} {text}", is_note=True)
     yield from _prove_blank(grader, notebook, {*runs, *(one.grade_id for one in plain)})
 
 
-def _failures(grader: Grader, notebook: SourceNotebook, runs: Runs) -> Iterator[Finding]:
+def _failures(grader: Grader, notebook: SourceNotebook, runs: Runs) -> Iterator[Evidence]:
     if all(run.passed for own in runs.values() for run in own):
         return
     with grader.solved(REFERENCE_SEED) as twin:
@@ -172,10 +172,10 @@ def _failures(grader: Grader, notebook: SourceNotebook, runs: Runs) -> Iterator[
         for run, again in zip(own, with_same_draws[grade_id], strict=True):
             if not run.passed:
                 text = f"The solution does not pass {place_of(run.item)}.\n{run.detail}"
-                yield Finding(False, f"{text}\nIt {_SEED_IT}" if again.passed else text)
+                yield Evidence(False, f"{text}\nIt {_SEED_IT}" if again.passed else text)
 
 
-def _prove_blank(grader: Grader, notebook: SourceNotebook, chosen: set[str]) -> Iterator[Finding]:
+def _prove_blank(grader: Grader, notebook: SourceNotebook, chosen: set[str]) -> Iterator[Evidence]:
     file, assignment = f"{notebook.name}.ipynb", grader.assignment
     prepare = partial(prepare_blank, assignment)
     with Work(grader.launcher, assignment, prepare, shows=False, planner=grader.planner) as blank:
@@ -183,37 +183,37 @@ def _prove_blank(grader: Grader, notebook: SourceNotebook, chosen: set[str]) -> 
     earners = [exercise for exercise in exercises if exercise.score]
     for exercise in earners:
         passed = "; ".join(c.title for c in exercise.checks if c.outcome is Outcome.PASSED)
-        yield Finding(
+        yield Evidence(
             False,
             f"The blank {file} earns {number(exercise.score or 0)} in {exercise.grade_id}. "
             f"Make these checks need the student's answer: {passed}",
         )
     if not earners:
-        yield Finding(True, f"The blank {file} earns 0.")
+        yield Evidence(True, f"The blank {file} earns 0.")
 
 
-def _errors_in(file: str, cells: list[Cell]) -> Iterator[Finding]:
+def _errors_in(file: str, cells: list[Cell]) -> Iterator[Evidence]:
     for position, cell in enumerate(cells, 1):
         is_expected = cell.origin and is_meant_to_fail(cell.origin)
         name = (cell.origin and cell.origin.grade_id) or position
         for output in cell.outputs:
             if output["output_type"] == "error" and not is_expected:
                 detail = "\n".join([*output["traceback"], refusal_in([cell]) or ""])
-                yield Finding(False, f"The solution fails in cell {name} of {file}.\n{detail}")
+                yield Evidence(False, f"The solution fails in cell {name} of {file}.\n{detail}")
 
 
-def _shortfalls(file: str, exercises: list[Exercise]) -> Iterator[Finding]:
+def _shortfalls(file: str, exercises: list[Exercise]) -> Iterator[Evidence]:
     for exercise in exercises:
         if exercise.score != exercise.points:
             reasons = "\n".join(check.message for check in exercise.checks if check.message)
             earned = f"{number(exercise.score or 0)} of {number(exercise.points)}"
             text = f"The solution of {file} earns {earned} in {exercise.grade_id}.\n{reasons}"
-            yield Finding(False, text)
+            yield Evidence(False, text)
 
 
 def _prove_repeatable(
     grader: Grader, notebook: SourceNotebook, first: Runs, plain_ids: list[str]
-) -> Finding:
+) -> Evidence:
     """The notebook runs afresh with other seeds, and so do the graders with their fixtures."""
     for seed in _OTHER_SEEDS:
         with grader.solved(seed) as work:
@@ -222,18 +222,18 @@ def _prove_repeatable(
         pairs = [pair for key in first for pair in zip(first[key], second[key], strict=False)]
         for run, again in pairs:
             if not again.passed or _calls(run) != _calls(again):
-                return Finding(
+                return Evidence(
                     False,
                     f"Two runs of {place_of(run.item)} differ in their inputs or outcome. "
                     "Seed whatever is random in it, in its fixtures and in the solution.",
                 )
         if lost := next((e for e in plain if e.score != e.points), None):
-            return Finding(False, f"Two runs of {lost.grade_id} differ. It {_SEED_IT}")
+            return Evidence(False, f"Two runs of {lost.grade_id} differ. It {_SEED_IT}")
         # Where chance plays a part, two runs may agree by luck. A test cell does not show that.
         are_alike = all(Behaviour.of(run).is_like(Behaviour.of(again)) for run, again in pairs)
         if are_alike and not plain_ids:
             break
-    return Finding(True, f"Two runs of {notebook.name}.ipynb agree.")
+    return Evidence(True, f"Two runs of {notebook.name}.ipynb agree.")
 
 
 def _run_fresh_graders(
@@ -252,7 +252,7 @@ def _calls(run: Run) -> list[str]:
 
 def _prove_variants(
     grader: Grader, graders: ExerciseGrader, users: dict[str, Places], *, is_whole: bool
-) -> Iterator[Finding]:
+) -> Iterator[Evidence]:
     names = dict.fromkeys(v.of for v in graders.variants if is_whole or v.of in users)
     # In the notebook's order, so that the solution need not go back.
     for name in [*(name for name in users if name in names), *sorted(names - users.keys())]:
@@ -261,7 +261,7 @@ def _prove_variants(
         if not places:
             for variant in variants:
                 way = 'For a method, write of="Class.method".'
-                yield Finding(
+                yield Evidence(
                     False, f"{variant.place} replaces {name}, which no grader uses. {way}"
                 )
             continue
@@ -272,7 +272,7 @@ def _prove_variants(
             graders.keys.get((nb.name, grade_id)) for own in later.values() for nb, grade_id in own
         ]
         key = graders.variants_key({name}), keys, later_keys
-        findings: list[Finding] | None = grader.cache.get(slot, key)
+        findings: list[Evidence] | None = grader.cache.get(slot, key)
         if findings is None:
             # All of one answer's variants run first, since each mistake is compared with the rest.
             runs = {
@@ -289,7 +289,7 @@ def _prove_variants(
         yield from findings
 
 
-def _at_risk_from(grader: Grader, name: str, users: dict[str, Places]) -> dict[Origin, Places]:
+def _at_risk_from(grader: Grader, name: str, users: dict[str, Places]) -> dict[Takeover, Places]:
     """For each statement that an alternative may take over from, the exercises that it reaches."""
     assert grader.graders
     if all(variant.is_mistake for variant in grader.graders.variants if variant.of == name):
@@ -302,9 +302,9 @@ def _prove_alternative(
     grader: Grader,
     variant: Variant,
     places: Places,
-    later: dict[Origin, Places],
+    later: dict[Takeover, Places],
     runs: list[list[Run]],
-) -> Finding:
+) -> Evidence:
     # Where several answers set the name in turn, it has to stand for one of them.
     origins = [origin_of(variant.of, *place) for place in places]
     failures = [
@@ -314,31 +314,31 @@ def _prove_alternative(
     if not accepted:
         _, failed = failures[0]
         text = f"Too strict: {place_of(failed.item)} refuses the alternative {variant.place}."
-        return Finding(False, f"{text}\n{failed.detail}")
+        return Evidence(False, f"{text}\n{failed.detail}")
     origin = accepted[0]
     exercises = [place for place, o in zip(places, origins, strict=True) if o == origin]
     for notebook, grade_id in exercises:
         if _fails_visible_check(grader, notebook, grade_id, variant):
             text = f"Too strict: the cell {grade_id} refuses the alternative {variant.place}."
-            return Finding(False, text)
+            return Evidence(False, text)
     if origin and (loss := later_loss(grader, variant, origin, later[origin])):
-        return Finding(
+        return Evidence(
             False,
             f"Too strict: the alternative {variant.place} goes on to lose marks in {loss}\n"
             "Accept its result there, or rule it out in the exercise's text.",
         )
-    return Finding(True, f"{exercises[0][1]} {variant.of}: {variant.name} earns full marks.")
+    return Evidence(True, f"{exercises[0][1]} {variant.of}: {variant.name} earns full marks.")
 
 
 def _prove_mistake(
     graders: ExerciseGrader, variant: Variant, exercises: Places, runs: list[list[Run]]
-) -> Finding:
+) -> Evidence:
     failed = [run for own in runs for run in own if not run.passed]
     if not failed:
         advice = "Add an input on which it goes wrong."
-        return Finding(False, f"Too lax: the mistake {variant.place} earns full marks. {advice}")
+        return Evidence(False, f"Too lax: the mistake {variant.place} earns full marks. {advice}")
     if broken := next((r for r in failed if "raised NameError" in r.check.message), None):
-        return Finding(False, f"The mistake {variant.place} does not run.\n{broken.detail}")
+        return Evidence(False, f"The mistake {variant.place} does not run.\n{broken.detail}")
     alike = [
         m
         for place, own in zip(exercises, runs, strict=True)
@@ -346,9 +346,9 @@ def _prove_mistake(
     ]
     if variant not in alike:
         advice = "Its results must be plain values of under 1 MB, and it must count as attempted."
-        return Finding(False, f"The mistake {variant.place} does not get its hint. {advice}")
+        return Evidence(False, f"The mistake {variant.place} does not get its hint. {advice}")
     if twin := next((other for other in alike if other != variant), None):
-        return Finding(
+        return Evidence(
             False,
             f"The mistake {variant.place} also gets the hint of {twin.name}: they give the same "
             "results. Add an input that tells them apart, or merge them.",
@@ -357,7 +357,7 @@ def _prove_mistake(
     more = f" and {count(len(names) - 3, 'other')}" if len(names) > 3 else ""
     first = next(place for place, own in zip(exercises, runs, strict=True) if failed[0] in own)
     label = f"{first[1]} {variant.of}: {variant.name}"
-    return Finding(True, f"{label} is caught by {', '.join(names[:3])}{more}.")
+    return Evidence(True, f"{label} is caught by {', '.join(names[:3])}{more}.")
 
 
 def _fails_visible_check(

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from heldout.lms.connection import TOKEN_VARIABLE, Connection, Refused
+from heldout.lms.connection import TOKEN_VARIABLE, CanvasRefusal, Connection
 from heldout.lms.directory import bare
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.people import EMAIL, ID, Person
@@ -133,10 +133,10 @@ class CanvasAssignment:
 
     def download(self, file: CanvasFile) -> bytes:
         if not file.url:
-            raise Refused("Canvas has it locked")
+            raise CanvasRefusal("Canvas has it locked")
         data = self.connection.request("GET", _url=file.url).content
         if file.size not in (None, len(data)):
-            raise Refused(f"Canvas sent {len(data):,} bytes in place of {file.size:,}")
+            raise CanvasRefusal(f"Canvas sent {len(data):,} bytes in place of {file.size:,}")
         return data
 
     def upload(self, user: int, name: str, data: bytes) -> int:
@@ -172,7 +172,7 @@ def open_assignment(
     connection = Connection(site, token, tell)
     try:
         found = list(connection.all(CanvasDetails, f"{course}/assignments"))
-    except Refused as error:
+    except CanvasRefusal as error:
         raise HeldoutError(
             f"{site}/{course} cannot be read: {error}. Check c.Heldout.canvas_course, and that "
             "the token is that of one of the course's teachers."

@@ -28,7 +28,7 @@ MAX_PASSED_OVER = 2
 TIMEOUT_SECONDS = 60
 
 
-class Refused(HeldoutError):
+class CanvasRefusal(HeldoutError):
     """Canvas will not do this one thing, though it may do others."""
 
 
@@ -119,7 +119,7 @@ class Connection(Requester):  # type: ignore[misc]
     def _giving_up(self, error: Exception) -> HeldoutError:
         self._passed_over += 1
         may_go_on = self._has_answered and self._passed_over <= MAX_PASSED_OVER
-        return (Refused if may_go_on else HeldoutError)(
+        return (CanvasRefusal if may_go_on else HeldoutError)(
             f"Canvas at {self._host} cannot be used now: {error}. What was done is kept: run this "
             "again to go on from there"
         )
@@ -151,7 +151,7 @@ class Connection(Requester):  # type: ignore[misc]
                 "expired: make a new one in Canvas, under Account, Settings."
             )
         reason = shorten(" ".join(response.text.split()), 200) if response.text[:1] == "{" else ""
-        return Refused(f"Canvas refuses with error {response.status_code} {reason}".strip())
+        return CanvasRefusal(f"Canvas refuses with error {response.status_code} {reason}".strip())
 
     def _not_canvas(self, error: Exception) -> HeldoutError:
         return HeldoutError(
