@@ -102,7 +102,8 @@ def test_students_get_only_the_metadata_that_they_need(tmp_path):
 @pytest.mark.parametrize(
     ("extra", "files", "message"),
     [
-        ([], {"hw.py": "### BEGIN SOLUTION\nx = 1"}, "hw.py holds BEGIN SOLUTION"),
+        ([], {"hw.py": "### BEGIN SOLUTION\nx = 1"}, "hw.py: BEGIN SOLUTION on line 1"),
+        ([], {"hw.R": "### BEGIN SOLUTION\nx = 1"}, "hw.R holds BEGIN SOLUTION"),
         ([], {"notes.txt": f"try {LONG}"}, "notes.txt holds the solution of long"),
         ([], {"Untitled.ipynb": notebook(code(LONG))}, "Untitled.ipynb holds the solution"),
         ([], {"hw-Copy1.ipynb": source()}, "hw-Copy1.ipynb is a copy of hw.ipynb"),

@@ -83,7 +83,9 @@ def test_endings(grader, body, score, outcome, message):
     assert message in " ".join(check.message for check in exercise.checks)
     assert "SECRET_TEXT" not in repr(exercise)
     assert "low, high" not in repr(exercise)
-    assert {hint.mistake for hint in exercise.hints} <= {"ignores_argument"}
+    causes = {"v[9]": "crash", "order(v)[0]": "crash", "if v else": "kind_of_input"}
+    cause = next((causes[part] for part in causes if part in body), "ignores_argument")
+    assert {hint.mistake for hint in exercise.hints} <= {cause}
 
 
 def test_the_same_wrong_results_get_the_mistakes_hint(grader):
@@ -141,7 +143,7 @@ def test_labels_and_changed_arguments(launcher, tmp_path):
             *checks, unsaid = grade(grader, solution.format(body)).checks
             assert [check.outcome is Outcome.PASSED for check in checks] == passes, body
             assert unsaid.outcome is Outcome.GRADER_ERROR
-    assert "changed its argument 1. Afterwards it has the extra column 'extra'" in checks[2].message
+    assert "changed its argument 1. Afterwards, it has the extra column 'extra'" in checks[2].message
 
 
 def test_a_misspelt_name_is_not_defined(grader):

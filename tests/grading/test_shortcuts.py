@@ -184,7 +184,9 @@ def assert_alike(quick, plain, submission):
             assert cell == other
 
 
-@pytest.mark.parametrize("seed", range(39))
+@pytest.mark.parametrize(
+    "seed", [pytest.param(seed, marks=[pytest.mark.system] * (seed >= 8)) for seed in range(39)]
+)
 def test_a_meddling_submission_gets_the_marks_and_outputs_of_a_plain_run(quick, plain, seed):
     assert_alike(quick, plain, meddled(seed))
 

@@ -20,6 +20,7 @@ def files_in(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
 
 
+@pytest.mark.system
 def test_it_verifies_and_the_committed_release_is_current(name, tmp_path):
     run = heldout(copy_course(tmp_path, name), "release", name)
     assert run.returncode == 0, run.stdout + run.stderr

@@ -137,7 +137,7 @@ def exercises(course, student):
 def test_demo_outside_a_course_shows_the_starter(demo):
     assert len(list(demo.feedback.glob("*/starter/starter.html"))) == 24
     for student in ("student-01", "student-02", "student-03"):
-        assert sum(exercise.score or 0 for exercise in exercises(demo, student)) == 9
+        assert sum(exercise.score or 0 for exercise in exercises(demo, student)) == 11
     assert any(exercise.hints for exercise in exercises(demo, "student-04"))
     assert {exercise.outcome for exercise in exercises(demo, "student-18")} == {"not attempted"}
 
