@@ -143,7 +143,9 @@ def test_labels_and_changed_arguments(launcher, tmp_path):
             *checks, unsaid = grade(grader, solution.format(body)).checks
             assert [check.outcome is Outcome.PASSED for check in checks] == passes, body
             assert unsaid.outcome is Outcome.GRADER_ERROR
-    assert "changed its argument 1. Afterwards, it has the extra column 'extra'" in checks[2].message
+    assert (
+        "changed its argument 1. Afterwards, it has the extra column 'extra'" in checks[2].message
+    )
 
 
 def test_a_misspelt_name_is_not_defined(grader):

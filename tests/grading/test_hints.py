@@ -208,9 +208,13 @@ def test_a_title_says_so_when_only_the_result_was_wrong(launcher, tmp_path):
 def test_a_small_call_is_shown_as_code_that_gives_the_same_arguments(launcher, tmp_path):
     table = "pd.DataFrame({'a': [0.1, np.nan], 'b': ['x', 'y']}, index=[4, 2])"
     arguments = f"np.array([[1, 2], [3, 4]]), {table}, {{'k': (1,)}}"
-    check = f"import numpy as np, pandas as pd; compare('f', {arguments}, np.zeros(900))"
-    exercise, _ = hints_for(launcher, tmp_path, "def f(*a): return 1", check, "def f(*a): pass")
-    assert exercise.checks[0].call == f"f({arguments}, <array of 900>)"
+    large = "np.zeros(900), np.ones(70, int), [1, 2]"
+    checks = [f"import numpy as np, pandas as pd; compare('f', {a})" for a in (arguments, large)]
+    exercise, _ = hints_for(launcher, tmp_path, "def f(*a): return 1", checks, "def f(*a): pass")
+    assert [check.call for check in exercise.checks] == [
+        f"f({arguments})",
+        "f(<array of 900>, <array of 70>, [1, 2])",
+    ]
 
 
 def test_a_crash_is_explained_at_the_students_own_line_in_no_words_of_its_own(launcher, tmp_path):
@@ -234,3 +238,12 @@ def test_the_words_of_an_expected_error_do_not_hide_a_known_mistake(launcher, tm
     answer = half.format("below zero", "//")
     _, hints = hints_for(launcher, tmp_path, half.format("negative", "/"), check, answer, mistake)
     assert hints == ["You round down."]
+
+
+def test_a_right_function_is_not_blamed_for_one_that_has_its_hint(launcher, tmp_path):
+    both = "def low(a): return min(a){}\ndef span(a): return max(a) - low(a) + 1".format
+    mistake = '@mistake(of="low")\ndef above(a):\n    "One above."\n    return min(a) + 1'
+    checks = [f"compare({name!r}, [3, 9]); compare({name!r}, [0, 2])" for name in ("low", "span")]
+    _, hints = hints_for(launcher, tmp_path, both(""), checks, both(" + 1"), mistake)
+    assert hints[0] == "One above."
+    assert not any("line" in hint for hint in hints)

@@ -134,14 +134,16 @@ class Judge:
         hints = graders.hints(notebook, grade_id, runs)
         explained = {"", *(name for name, _ in self._with_general(grade_id, hints))}
         for name in dict.fromkeys(run.blamed for run in runs if run.blamed not in explained):
-            hints += self._narrowed_down(grade_id, work, name, runs)
+            hints += self._narrowed_down(grade_id, work, name, runs, explained)
         return judgement._replace(hints=tuple(hints))
 
-    def _narrowed_down(self, grade_id: str, work: Work, name: str, runs: list[Run]) -> Hints:
+    def _narrowed_down(
+        self, grade_id: str, work: Work, name: str, runs: list[Run], explained: Set[str]
+    ) -> Hints:
         from heldout.grading.mending import narrowed_down
 
         assert self._graders
-        hint = narrowed_down(self._graders, self._notebook, grade_id, work, name, runs)
+        hint = narrowed_down(self._graders, self._notebook, grade_id, work, name, runs, explained)
         return [(name, hint)] if hint else []
 
     def _context(self, exercise: Exercise, names: Set[str]) -> str:

@@ -1,6 +1,6 @@
 """Narrowing down a fault that no known mistake explains: to a line, or to a kind of input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import partial
 from itertools import islice
 
@@ -34,13 +34,16 @@ def narrowed_down(
     work: Work,
     name: str,
     runs: list[Run],
+    explained: Set[str],
 ) -> Hint | None:
-    """`runs` are all of the exercise's."""
+    """`runs` are all of the exercise's. `explained` holds the names that have a hint."""
     runtime = work.runtime(notebook)
     above = lines_in(runtime.cells[: runtime.place_of(grade_id)])
     own = next((part for _, part in reversed(above) if name in part.binds), None)
     is_slow = any(run.check.outcome is Outcome.TIMED_OUT for run in runs)
     if own is None or runs_at_once(own) or own.is_import or len(own.text) > _LONGEST or is_slow:
+        return None
+    if read_by(own.text) & explained:
         return None
     passes = partial(graders.passes, notebook, grade_id)
     return (

@@ -53,14 +53,21 @@ class Step:
         if self.arguments is None:
             return self.subject
         args, kwargs = self.arguments
-        shown = [_brief(arg) for arg in args]
-        shown += [f"{name}={_brief(value)}" for name, value in kwargs.items()]
+        # Long code is of use only in a call that can be pasted whole.
+        is_whole = all(_pasted(one, _MAX_PASTED) for one in (*args, *kwargs.values()))
+        most = _MAX_PASTED if is_whole else _MAX_ARGUMENT
+        shown = [_brief(arg, most) for arg in args]
+        shown += [f"{name}={_brief(value, most)}" for name, value in kwargs.items()]
         return f"{self.subject}({', '.join(shown)})"
 
 
-def _brief(argument: Any) -> str:
+def _pasted(argument: Any, most: int) -> str | None:
+    return None if isinstance(argument, Remote) else as_code(argument, most)
+
+
+def _brief(argument: Any, most: int = _MAX_PASTED) -> str:
     """An argument as code to paste where that is short, and otherwise its kind and size."""
-    if not isinstance(argument, Remote) and (code := as_code(argument, _MAX_PASTED)):
+    if code := _pasted(argument, most):
         return code
     text = describe(argument, _MAX_ARGUMENT + 1)
     is_whole = len(text) <= _MAX_ARGUMENT and "…" not in text
