@@ -178,12 +178,13 @@ def test_other_processes_are_out_of_reach(launcher, bystander):
     assert bystander.poll() is None
 
 
-def test_no_socket_reaches_a_listener(launcher, tmp_path):
+def test_no_socket_reaches_a_listener(launcher, tmp_path_factory):
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as local,
     ):
-        local.bind(name := str(tmp_path / "s"))
+        # A socket's path has room for 107 bytes.
+        local.bind(name := str(tmp_path_factory.mktemp("s") / "s"))
         shown = run(
             launcher,
             f"import socket; socket.create_connection({listener.getsockname()})",

@@ -114,7 +114,8 @@ def reachable(tmp_path_factory):
 @pytest.mark.system
 def test_the_confinement_tests_pass_in_a_container_without_landlock(reachable):
     tests = Path(__file__).with_name("test_confinement.py")
-    said = in_container(reachable, sys.executable, "-m", "pytest", "-vpno:cacheprovider", tests)
+    pytest_run = sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider"
+    said = in_container(reachable, *pytest_run, tests)
     assert said.count("[user] PASSED") >= 15, said
     assert "failed" not in said
     assert "error" not in said
