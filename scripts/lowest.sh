@@ -7,8 +7,9 @@ shift
 cd "$(dirname "$0")/.."
 uv venv --quiet --clear --python 3.11 "$folder"
 install() { uv pip install --quiet --compile-bytecode --python "$folder/bin/python" "$@"; }
-install --resolution lowest-direct --only-binary :all: --requirement pyproject.toml --extra course
+install --resolution lowest-direct --only-binary :all: --requirement pyproject.toml \
+    --extra course --extra dask
 install --no-deps --editable .
-install hypothesis playwright requests
+install hypothesis "playwright<1.65" pytest-xdist
 uv pip list --python "$folder/bin/python" | grep -iE '^(ipython|numpy|pandas|psutil|scikit-learn) '
 "$folder/bin/python" -m pytest -p no:cacheprovider "$@"

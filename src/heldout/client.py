@@ -83,10 +83,12 @@ def is_safe_address(address: str) -> bool:
         parts = urlsplit(address)
     except ValueError:
         return False
-    is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
-    return bool(parts.hostname) and (
-        parts.scheme == "https" or (parts.scheme == "http" and is_local)
-    )
+    host = parts.hostname or ""
+    return bool(host) and (parts.scheme == "https" or (parts.scheme == "http" and is_local(host)))
+
+
+def is_local(host: str) -> bool:
+    return bool(re.fullmatch(r"localhost|::1|127(\.\d{1,3}){3}", host))
 
 
 def remember(link: str) -> Account:

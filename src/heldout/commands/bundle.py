@@ -22,7 +22,7 @@ def run(name: str, output: Path, memory: int, minutes: int) -> int:
         if not say_proof(course, assignment, launcher):
             raise HeldoutError(f"{output} was not written. {room}; --memory changes that.")
     replace_file(output, archive)
-    cells = [cell for notebook in assignment.notebooks for cell in notebook.cells]
+    cells = assignment.cells
     points = sum(cell.points for cell in cells if cell.is_test)
     say(f"Wrote {output}. It holds the solutions, so keep it from students.")
     say(f"{room}, and {count(minutes, 'minute')}.")

@@ -1,6 +1,5 @@
 """`heldout check`: on the course's server where a link is known, or else the visible checks."""
 
-import re
 from pathlib import Path
 from textwrap import indent
 
@@ -11,7 +10,7 @@ from heldout.model.assignment import Json
 from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.results import Exercise, Outcome
-from heldout.model.text import count, shorten
+from heldout.model.text import FRAME, count, shorten
 from heldout.notebooks.arguments import argument_hints
 from heldout.notebooks.code import opening
 from heldout.notebooks.local import read_local
@@ -19,7 +18,6 @@ from heldout.notebooks.reading import grade_id_of
 from heldout.notebooks.ruled_out import ruled_out_calls
 from heldout.notebooks.submission import prepare
 
-_FRAME = re.compile(r"^(Cell In\[\d+\]|\S+\.py), (line \d+).*\n +(.*)", re.MULTILINE)
 _SHOWN_ERRORS = 10
 
 
@@ -78,7 +76,7 @@ def _say_exercise(exercise: Exercise, width: int, names: dict[str, str]) -> None
     if not exercise.answer and exercise.outcome is Outcome.NOT_ATTEMPTED:
         return
     for check in exercise.checks:
-        frames = [] if check.outcome is Outcome.FAILED else _FRAME.findall(check.traceback)
+        frames = [] if check.outcome is Outcome.FAILED else FRAME.findall(check.traceback)
         places = [f"{names.get(cell, cell)}, {line}: {code}" for cell, line, code in frames]
         if details := "\n".join([check.message, *places]).strip():
             say(indent(details, " " * 6))

@@ -30,7 +30,7 @@ def _release(course: Course, name: str) -> None:
     with course.locked(name, say):
         retired = write_release(course, assignment, files)
     folder = from_here(course.folder(course.release, name))
-    points = sum(cell.points for notebook in assignment.notebooks for cell in notebook.cells)
+    points = sum(cell.points for cell in assignment.cells)
     say(f"Released {name} to {folder}: {count(len(files), 'file')}, {number(points)} points.")
     say_list("These files go to students too", list(assignment.files))
     if students := course.students(name):

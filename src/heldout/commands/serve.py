@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import ipaddress
 import signal
 import socket
 import sys
@@ -13,6 +12,7 @@ from urllib.parse import urlsplit
 import uvicorn
 from filelock import FileLock, Timeout
 
+from heldout.client import is_local
 from heldout.commands.terminal import say, say_error
 from heldout.course.assignment import course_sandbox
 from heldout.course.background import BackgroundGrader
@@ -23,7 +23,7 @@ from heldout.course.sweeper import Sweeper
 from heldout.gradebook.access import read_invited, read_published
 from heldout.grading.pool import Pool
 from heldout.model.errors import HeldoutError, UsageError
-from heldout.sandbox.confine import confinement_problem
+from heldout.sandbox.confine import proven_way
 from heldout.sandbox.launcher import can_fork
 from heldout.web.app import staff_app
 from heldout.web.doors import HubDoor, LinkDoor, hub_setting
@@ -50,12 +50,15 @@ def run(
         host, port = host or given.hostname, port or given.port
         prefix = prefix or hub_setting("SERVICE_PREFIX")
     host, prefix, course = host or LOOPBACK, plain_prefix(prefix), load_course()
-    if not (certificate or proxy or _is_loopback(host)):
+    if not (certificate or proxy or is_local(host)):
         raise UsageError(
             f"On {host}, links and work would cross the network in the clear. Give --certificate "
             "and --key, or with --proxy the address of a proxy that has TLS."
         )
-    _require_confinement(course, scheduler)
+    if not can_fork():
+        raise HeldoutError("`heldout serve` needs Linux. Elsewhere, mark with `heldout review`.")
+    if not scheduler:
+        proven_way(course_sandbox(course))
     with ExitStack() as stack:
         # First, so that its processes inherit no lock, socket or thread.
         pool = stack.enter_context(Pool(jobs, scheduler))
@@ -117,20 +120,6 @@ def _config(
             f"--certificate and --key take a matching pair of PEM files: {error}"
         ) from None
     return config
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _require_confinement(course: Course, scheduler: str | None) -> None:
-    if not can_fork():
-        raise HeldoutError("`heldout serve` needs Linux. Elsewhere, mark with `heldout review`.")
-    if not scheduler and (problem := confinement_problem(course_sandbox(course))):
-        raise HeldoutError(f"Students' code cannot be confined here: {problem}.")
 
 
 def _be_the_only_one(course: Course, stack: ExitStack) -> None:

@@ -33,11 +33,9 @@ def say_proof(
     # nbgrader loads while the launcher warms up.
     from heldout.course.release import verify
 
-    tests = [cell.grade_id for nb in assignment.notebooks for cell in nb.cells if cell.is_test]
-    if only and only not in tests:
-        raise UsageError(
-            f"{assignment.name} has no test cell {only!r}. It has: {', '.join(tests)}."
-        )
+    if only and only not in assignment.test_ids:
+        tests = ", ".join(assignment.test_ids)
+        raise UsageError(f"{assignment.name} has no test cell {only!r}. It has: {tests}.")
     name, problems, notes = f"{only} of {assignment.name}" if only else assignment.name, [], []
     say(f"Verifying {name}")
     for finding in verify(course, assignment, launcher, only):

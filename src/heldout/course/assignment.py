@@ -112,10 +112,9 @@ def _refuse_misplaced_graders(course: Course, assignment: Assignment) -> None:
         names = course.assignment_names()
         orphans = (folder for folder in course.graders.glob("[!._]*") if folder.name not in names)
         paths += sorted(path for folder in orphans for path in folder.rglob("*.py"))
-    tests = {cell.grade_id for nb in assignment.notebooks for cell in nb.cells if cell.is_test}
     for path in paths:
         marked = re.findall(r"mark\.exercise\(\s*['\"](.+?)['\"]", path.read_text(errors="ignore"))
-        if own := tests.intersection(marked):
+        if own := set(assignment.test_ids).intersection(marked):
             raise HeldoutError(
                 f"{path} holds a grader for {min(own)}, but the graders of {assignment.name} are "
                 f"those in {course.graders / assignment.name}. Move it there. If it is not in use, "

@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, NoReturn
 
 from heldout.course.grade import ClassGrading
-from heldout.course.settings import Course, load_course
+from heldout.course.settings import Busy, Course, give_way, load_course
 from heldout.course.status import read_status
 from heldout.course.sweeper import Sweeper
 from heldout.gradebook.access import read_published
@@ -57,10 +57,6 @@ class BackgroundGrader:
         self._process.wait()
 
 
-class _Taken(Exception):
-    """A command has the assignment."""
-
-
 def _grade_for_ever(jobs: int, scheduler: str | None) -> NoReturn:
     woken: set[str] = set()
     told: dict[str, str] = {}
@@ -82,7 +78,7 @@ def _grade_for_ever(jobs: int, scheduler: str | None) -> NoReturn:
                 try:
                     if name in (names or settings.course.assignment_names()):
                         _grade_waiting(settings.course, book, name, has_marks, pool, scheduler)
-                except _Taken:
+                except Busy:
                     pass
                 except (HeldoutError, OSError) as error:
                     if told.get(name) != (problem := printable(str(error))):
@@ -104,7 +100,7 @@ def _grade_waiting(
     with ExitStack() as lock:
 
         def take_lock() -> None:
-            lock.enter_context(course.locked(name, _give_way, _PATIENCE_SECONDS))
+            lock.enter_context(course.locked(name, give_way, _PATIENCE_SECONDS))
 
         def unlocked(results: Iterable[Any], _: int) -> Iterator[Any]:
             """It holds the lock only to store a result, so commands need not wait for students."""
@@ -121,10 +117,6 @@ def _grade_waiting(
         )
         for failure in grading.grade().settled.failures.values():
             raise HeldoutError(failure)
-
-
-def _give_way(_: str) -> NoReturn:
-    raise _Taken
 
 
 if __name__ == "__main__":

@@ -2,11 +2,8 @@
 
 import importlib.metadata
 import importlib.util
-import io
 import re
-import stat
 import sys
-import zipfile
 from pathlib import Path
 
 import msgspec
@@ -18,7 +15,7 @@ from heldout.course.settings import CONFIG_FILE, Course
 from heldout.grading.environment import modules_in
 from heldout.model.assignment import Assignment, Files, Sandbox
 from heldout.model.errors import HeldoutError, UsageError
-from heldout.model.trees import read_tree
+from heldout.model.trees import read_tree, zipped
 
 # The autograder itself and the solution's workers, beside the student's.
 _OWN_MEMORY_MB = 368
@@ -52,15 +49,7 @@ def pack(course: Course, assignment: Assignment, minutes: int) -> bytes:
     files[CONFIG_FILE] = _config(course).encode()
     files |= _software(assignment) | _readable(assignment)
     files |= {f"heldout/{name}": data for name, data in package.items()}
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in files.items():
-            entry = zipfile.ZipInfo(name)
-            entry.create_system, entry.compress_type = 3, zipfile.ZIP_DEFLATED
-            mode = 0o755 if data.startswith(b"#!") else 0o644
-            entry.external_attr = (stat.S_IFREG | mode) << 16
-            archive.writestr(entry, data)
-    return buffer.getvalue()
+    return zipped(files)
 
 
 def _config(course: Course) -> str:
@@ -113,10 +102,8 @@ def _is_published(found: importlib.metadata.Distribution) -> bool:
 
 def _imported(assignment: Assignment) -> list[str]:
     files = assignment.files | assignment.solved_modules | assignment.graders
-    cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
-    modules = modules_in((cell.source for cell in cells if cell.cell_type == "code"), files)
     own = {part.removesuffix(".py") for path in files for part in path.split("/")}
-    return sorted(modules - own)
+    return sorted(modules_in(assignment.code, files) - own)
 
 
 def _readable(assignment: Assignment) -> Files:

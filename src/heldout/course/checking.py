@@ -61,8 +61,8 @@ class Checker:
                 solved = {f"{nb.name}.ipynb": fill_in(nb) for nb in assignment.notebooks}
                 files = {path: json.dumps(one).encode() for path, one in solved.items()}
                 files |= assignment.solved_modules
-                tests = (c.grade_id for nb in assignment.notebooks for c in nb.cells if c.is_test)
-                list(self._pool.grade(assignment, [Submission("", files, only=tuple(tests))]))
+                solution = Submission("", files, only=tuple(assignment.test_ids))
+                list(self._pool.grade(assignment, [solution]))
             except Exception as error:
                 # No fault in one assignment may stop the server.
                 self._tell(f"{name} cannot be checked: {error}")

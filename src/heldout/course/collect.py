@@ -34,7 +34,7 @@ from heldout.lms.times import sequence_of
 from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.teams import Origin
-from heldout.model.trees import digest, flush, replace_file, walk
+from heldout.model.trees import digest, flush, read_plain_files, replace_file
 
 
 class Change(StrEnum):
@@ -179,9 +179,7 @@ class _Inbox(Struct):
         return files | ({TIMESTAMP: timestamp.encode()} if timestamp else {}), receipt
 
     def _put_latest(self, student: str, files: Files, receipt: Receipt) -> Change:
-        folder = self.course.folder(self.course.submitted, self.name, student)
-        if is_linked(self.course, folder):
-            raise HeldoutError(f"{folder} is a link: remove it")
+        folder = self._folder(student)
         change = Change.REPLACED if folder.exists() else Change.NEW
         if change is Change.REPLACED:
             old = self.receipts.get(student, Receipt(""))
@@ -201,14 +199,17 @@ class _Inbox(Struct):
     def take_now(self, student: str, attempt: HandIn) -> Receipt:
         """The server saw it arrive, so it is the latest whatever was collected before."""
         files, receipt = self._unpack(attempt)
-        folder = self.course.folder(self.course.submitted, self.name, student)
-        if is_linked(self.course, folder):
-            raise HeldoutError(f"{folder} is a link: remove it")
-        if folder.exists():
+        if (folder := self._folder(student)).exists():
             kept = self._set_aside(student, folder, folder_digest(folder))
             flush([*(path for path in kept.rglob("*") if path.is_file()), kept, *kept.parents[:2]])
         self.course.write(folder, files, durable=True)
         return receipt
+
+    def _folder(self, student: str) -> Path:
+        folder = self.course.folder(self.course.submitted, self.name, student)
+        if is_linked(self.course, folder):
+            raise HeldoutError(f"{folder} is a link: remove it")
+        return folder
 
     def _set_aside(self, student: str, folder: Path, content: str) -> Path:
         """Copied and not moved, so that the student has a folder whenever this is stopped."""
@@ -246,8 +247,7 @@ def content_digest(files: Files) -> str:
 
 
 def folder_digest(folder: Path) -> str:
-    plain = ((path, entry) for path, entry in walk(folder) if entry.is_file(follow_symlinks=False))
-    return content_digest({path: Path(entry).read_bytes() for path, entry in plain})
+    return content_digest(read_plain_files(folder))
 
 
 def timestamp_in(folder: Path) -> bytes:

@@ -1,9 +1,7 @@
 """Running nbgrader's own release steps on a notebook, in memory and without the gradebook."""
 
-import contextlib
 import copy
 import logging
-import sys
 from pathlib import Path
 
 import nbformat
@@ -13,7 +11,7 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.nbgraderformat import MetadataValidator
 from traitlets import import_item
 
-from heldout.course.settings import Course
+from heldout.course.settings import Course, inside
 from heldout.model.assignment import Json
 from heldout.model.errors import HeldoutError
 from heldout.notebooks.code import shows_attachment
@@ -35,9 +33,8 @@ def compile_notebook(course: Course, name: str, path: Path) -> tuple[Json, Json]
     # nbgrader logs the failing cell's text, then raises.
     log = logging.Logger("compiling")
     log.addHandler(logging.NullHandler())
-    sys.path.insert(0, str(course.root))
     try:
-        with contextlib.chdir(course.root):
+        with inside(course.root):
             config = copy.deepcopy(course.config)
             converter = GenerateAssignment(CourseDirectory(), config=config, log=log)
             source = copy.deepcopy(MetadataValidator().upgrade_notebook_metadata(notebook))
@@ -53,8 +50,6 @@ def compile_notebook(course: Course, name: str, path: Path) -> tuple[Json, Json]
     except Exception as error:
         cause = " ".join(str(error).split())
         raise HeldoutError(f"{path}: nbgrader cannot make the student version: {cause}") from error
-    finally:
-        sys.path.remove(str(course.root))
     _settle_ids(notebook)
     return source, {
         "cells": [_without_traces(cell) for cell in notebook["cells"]],

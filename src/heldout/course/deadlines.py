@@ -53,6 +53,12 @@ class Policy(Struct, frozen=True):
             return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
         return f"{time:%Y-%m-%d %H:%M:%S} {self.zone or ''}".strip()
 
+    def shown(self, time: datetime, *, exact: bool = False) -> str:
+        """As people read it, on the course's clock."""
+        local = time.astimezone(self.zone or (self.due.tzinfo if self.due else UTC))
+        seconds = f":{local:%S}" if exact or local.second else ""
+        return f"{local:%a} {local.day} {local:%b %Y, %H:%M}{seconds} {local:%Z}"
+
     def deadline(self, extra_days: float = 0) -> datetime:
         """In UTC. A day ends at the same time on the clock, also when the clocks change."""
         assert self.due is not None

@@ -13,8 +13,8 @@ from heldout.model.assignment import Assignment, Files, Json, SourceNotebook
 from heldout.model.cells import Cell
 from heldout.notebooks.code import asked_names, statements
 from heldout.notebooks.executed import executed_notebook
+from heldout.notebooks.source import without_markers
 
-_MARKER = re.compile(r"^.*\b(BEGIN|END) SOLUTION\b.*\n?", re.MULTILINE)
 # Turns a notebook and its name into the files that are handed in.
 Saving = Callable[[Json, str], Files]
 
@@ -121,7 +121,7 @@ def fill_in(
         text = origin.released
         if origin.is_solution and origin.grade_id not in blank:
             text = _replaced(origin.source, replace if origin.cell_type == "code" else {})
-            text = _MARKER.sub("", text).rstrip()
+            text = without_markers(text).rstrip()
         cells.append(Cell(origin.cell_type, text, origin))
     return deepcopy(executed_notebook(notebook, cells))
 

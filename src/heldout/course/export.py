@@ -11,11 +11,10 @@ from heldout.course.settings import Course
 from heldout.course.status import ClassStatus, read_status
 from heldout.gradebook.roster import Receipt
 from heldout.lms.gradesheet import GradeSheet, pack_reports, read_gradesheet
-from heldout.lms.table import as_text, write_rows
+from heldout.lms.table import as_text, identity_cells, write_rows
 from heldout.lms.times import sequence_of
 from heldout.model.errors import HeldoutError
 from heldout.model.marks import State
-from heldout.model.people import EMAIL, Person
 from heldout.model.text import number, printable
 from heldout.model.trees import replace_file
 
@@ -129,7 +128,7 @@ def plain_table(status: ClassStatus) -> bytes:
         days = marks.lateness.days if is_known and not marks.lateness.unknown else None
         penalty = None if marks.total is None else marks.penalty
         figures = [marks.total, out_of, days, penalty, *map(scores.get, questions)]
-        row = [*_identity(student, own.person), marks.state, *map(_figure, figures)]
+        row = [*identity_cells(student, own.person), marks.state, *map(_figure, figures)]
         if is_shared:
             row.append(_text("; ".join(team.name for team in status.teams.of(student))))
             row.append(_figure(None if marks.total is None else marks.adjusted_by))
@@ -144,17 +143,13 @@ def term_table(term: Mapping[str, ClassStatus]) -> bytes:
     for student in sorted(people):
         found = (status.students.get(student) for status in term.values())
         totals = (own.marks.total if own else None for own in found)
-        rows.append([*_identity(student, people[student]), *map(_figure, totals)])
+        rows.append([*identity_cells(student, people[student]), *map(_figure, totals)])
     return _encode(rows)
 
 
 def _encode(rows: list[list[str]]) -> bytes:
     # Without the byte order mark, Excel garbles accented names.
     return write_rows(rows).encode("utf-8-sig")
-
-
-def _identity(student: str, person: Person) -> list[str]:
-    return [_text(student), _text(person.name), _text(next(iter(person.values(EMAIL)), ""))]
 
 
 def _text(text: str) -> str:

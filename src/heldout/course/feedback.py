@@ -21,7 +21,7 @@ from heldout.gradebook.history import TEAMWORK, write_notice
 from heldout.gradebook.marks import StoredMarks, read_marks, write_marks, write_timestamp
 from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError
-from heldout.model.marks import NEVER_GRADED, Marks
+from heldout.model.marks import NEVER_GRADED, Mark, Marks
 from heldout.model.results import NotebookResult, Result
 from heldout.model.text import number
 from heldout.model.trees import Unwritable, digest, read_tree, replace_file
@@ -70,7 +70,7 @@ def _follow_teams(course: Course, book: Gradebook, status: ClassStatus) -> bool:
     stored, has_changed = read_marks(book, status.name), False
     for student, own in status.students.items():
         if own.shared and not is_copy_of(own.stored, own.shared):
-            if given := _given_by_hand(own.stored):
+            if own.stored and (given := _listed(own.stored.given_by_hand)):
                 text = f"The group's marks took the place of those for their own work: {given}"
                 write_notice(book, status.name, student, TEAMWORK, text, "heldout")
             open_copy(book, own.stored, own.shared, student)
@@ -82,13 +82,8 @@ def _follow_teams(course: Course, book: Gradebook, status: ClassStatus) -> bool:
     return has_changed
 
 
-def _given_by_hand(stored: StoredMarks | None) -> str:
-    marks = stored.marks.marks if stored and not stored.is_copy else ()
-    return "; ".join(
-        f"{mark.grade_id} {number(mark.score or 0)} {mark.comment}".strip()
-        for mark in marks
-        if mark.is_by_hand or mark.comment
-    )
+def _listed(marks: list[Mark]) -> str:
+    return "; ".join(f"{m.grade_id} {number(m.score or 0)} {m.comment}".strip() for m in marks)
 
 
 def _follow_new_time(course: Course, book: Gradebook, own: StudentStatus) -> None:

@@ -230,14 +230,15 @@ def _must_run(own: StudentStatus) -> bool:
 
 
 def _require_confinement(course: Course) -> None:
-    from heldout.sandbox.confine import confinement_problem
+    from heldout.sandbox.confine import CannotConfine, proven_way
 
-    if problem := confinement_problem(course_sandbox(course)):
+    try:
+        proven_way(course_sandbox(course))
+    except CannotConfine as error:
         raise HeldoutError(
-            f"Students' code cannot be confined here: {problem}. Or pass --unconfined to let it "
-            "run with all your rights, which include reading the solutions and changing the "
-            "gradebook."
-        )
+            f"{error} Or pass --unconfined to let it run with all your rights, which include "
+            "reading the solutions and changing the gradebook."
+        ) from None
 
 
 def _checked(result: NotebookResult) -> NotebookResult:

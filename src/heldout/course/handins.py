@@ -25,7 +25,7 @@ from heldout.model.assignment import Files
 from heldout.model.errors import HeldoutError, NotGraded
 from heldout.model.marks import Lateness
 from heldout.model.text import count, number
-from heldout.model.trees import restore, signature, walk
+from heldout.model.trees import read_plain_files, restore, signature
 
 DIGEST_SHOWN = 12
 
@@ -38,8 +38,8 @@ class KeptAttempt(Struct, frozen=True):
     lateness: Lateness
 
     def read(self) -> Files:
-        plain = (pair for pair in walk(self.folder) if pair[1].is_file(follow_symlinks=False))
-        return {path: Path(entry).read_bytes() for path, entry in plain if path not in RECEIPTS}
+        files = read_plain_files(self.folder)
+        return {path: data for path, data in files.items() if path not in RECEIPTS}
 
 
 class Received(Struct, frozen=True):

@@ -17,7 +17,7 @@ from heldout.gradebook.roster import write_people
 from heldout.lms.directory import Directory, find_students
 from heldout.lms.downloads import Download, place
 from heldout.lms.sheets import read_sheet
-from heldout.lms.table import as_text, write_rows
+from heldout.lms.table import identity_cells, write_rows
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.people import EMAIL, ID, Person, Visitor, describe
 from heldout.model.text import printable
@@ -138,9 +138,9 @@ def _meant_by(typed: str, everyone: list[Visitor], people: dict[str, Person]) ->
 
 
 def _row(visitor: Visitor, people: dict[str, Person], link: str) -> list[str]:
-    person = Person(visitor.name) if visitor.is_staff else people[visitor.name]
-    student, email = "" if visitor.is_staff else visitor.name, next(iter(person.values(EMAIL)), "")
-    return [*(as_text(printable(text)) for text in (student, person.name, email)), link]
+    if visitor.is_staff:
+        return [*identity_cells("", Person(visitor.name)), link]
+    return [*identity_cells(visitor.name, people[visitor.name]), link]
 
 
 def _write_privately(path: Path, data: bytes) -> None:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from heldout.course.attempts import TIMESTAMP, Attempt
 from heldout.course.feedback import settle
@@ -69,10 +70,7 @@ class Offer(Struct, frozen=True):
         return self.has_marks and not self.is_extended
 
     def clock(self, time: datetime, *, exact: bool = False) -> str:
-        policy = self.deadlines.policy
-        local = time.astimezone(policy.zone or (policy.due.tzinfo if policy.due else UTC))
-        seconds = f":{local:%S}" if exact or local.second else ""
-        return f"{local:%a} {local.day} {local:%b %Y, %H:%M}{seconds} {local:%Z}"
+        return self.deadlines.policy.shown(time, exact=exact)
 
 
 def read_offers(
@@ -105,11 +103,7 @@ def released_assignment(course: Course, name: str) -> Assignment:
             way = f"Run `heldout release {name}` first."
             raise HeldoutError(f"{path} is missing or damaged. {way}") from None
         editable = tuple(course.editable.get(name, ()))
-        files = dict.fromkeys(handout.files, b"")
-        modules = dict.fromkeys(handout.modules, b"")
-        return Assignment(
-            f"release/{name}", handout.notebooks, files, editable, solved_modules=modules
-        )
+        return replace(handout.assignment(f"release/{name}"), editable_files=editable)
 
     return course.memory.recall(path, signature(path), read)
 
@@ -148,7 +142,7 @@ def _objections(status: ClassStatus) -> dict[str, list[str]]:
     now, policy = datetime.now(UTC), status.deadlines.policy
     early, extended, unmarked = [], [], []
     if policy.due and not policy.lateness(now).days:
-        early.append(f"It is due on {Offer('', status.deadlines, True, now).clock(policy.due)}.")
+        early.append(f"It is due on {policy.shown(policy.due)}.")
     for student, own in status.students.items():
         offer, who = Offer(student, status.deadlines, True, now), describe(student, status.people)
         if offer.is_extended and (due := offer.lateness.due):

@@ -22,8 +22,8 @@ from heldout.sandbox.launcher import Launcher
 def verify(
     course: Course, assignment: Assignment, launcher: Launcher, only: str | None = None
 ) -> Iterator[Evidence]:
-    cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
-    starting_rubrics(course, assignment.name, {c.grade_id: c.points for c in cells if c.is_manual})
+    written = {cell.grade_id: cell.points for cell in assignment.cells if cell.is_manual}
+    starting_rubrics(course, assignment.name, written)
     with Grader(assignment, launcher) as grader:
         yield from prove(grader, only)
     if assignment.graders and "exporter_class" not in course.config.get("Autograde", {}):

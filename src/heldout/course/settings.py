@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 from urllib.parse import unquote
 
 import msgspec
@@ -206,6 +206,15 @@ class Course:
         return sorted(path[len(before) : len(path) - len(after)] for path in folders)
 
 
+class Busy(Exception):
+    """Another command holds the assignment."""
+
+
+def give_way(_: str) -> NoReturn:
+    """In place of telling that it waits for a lock."""
+    raise Busy
+
+
 def check_name(name: str, what: str) -> None:
     if not _NAME.fullmatch(name):
         raise UsageError(
@@ -283,16 +292,23 @@ def _merge_configs(config: Config, folders: list[Path], start: Path) -> list[Pat
     paths = [(folder / CONFIG_FILE).with_suffix(end) for folder in folders for end in loaders]
     paths = [path for path in paths if os.access(path, os.F_OK)]
     for path in paths:
-        # As under nbgrader, a config file may import its neighbours and ask for the current folder.
-        sys.path.insert(0, str(start))
         try:
-            with contextlib.chdir(start):
+            with inside(start):
                 config.merge(loaders[path.suffix](str(path)).load_config())
         except Exception as error:
             raise HeldoutError(f"{path} cannot be read: {type(error).__name__}: {error}") from error
-        finally:
-            sys.path.remove(str(start))
     return paths
+
+
+@contextlib.contextmanager
+def inside(folder: Path) -> Iterator[None]:
+    """As under nbgrader, a course's code may import its neighbours and use the current folder."""
+    sys.path.insert(0, str(folder))
+    try:
+        with contextlib.chdir(folder):
+            yield
+    finally:
+        sys.path.remove(str(folder))
 
 
 def setting(config: Config, name: str, kind: Any, default: Any) -> Any:

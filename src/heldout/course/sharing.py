@@ -124,7 +124,5 @@ class SharingRule:
 
 
 def _by_hand(own: "StudentStatus") -> set[object]:
-    """What people have given to the student's own work."""
-    marks = own.stored.marks.marks if own.stored and not own.stored.is_copy else ()
-    given = (mark for mark in marks if mark.is_by_hand or mark.comment)
+    given = own.stored.given_by_hand if own.stored else []
     return {(mark.question, mark.manual, mark.extra_credit, mark.comment) for mark in given}

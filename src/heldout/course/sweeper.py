@@ -6,10 +6,9 @@ A sweep finds what a killed server left undone, and what any other program has c
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NoReturn
 
 from heldout.course.feedback import mirror, stale_reports, write_reports
-from heldout.course.settings import Course, load_course
+from heldout.course.settings import Busy, Course, give_way, load_course
 from heldout.course.status import read_status
 from heldout.gradebook.database import Gradebook
 from heldout.model.errors import HeldoutError
@@ -18,10 +17,6 @@ from heldout.model.trees import signature
 SWEEP_SECONDS = 10
 # Long enough for a waiting request to be read and answered.
 PAUSE_SECONDS = 0.004
-
-
-class _Busy(Exception):
-    """Another command holds the assignment, and will write its reports."""
 
 
 class Sweeper:
@@ -68,14 +63,14 @@ class Sweeper:
 
     def follow(self, name: str) -> None:
         """Brings nbgrader's fields up to date at once, and the reports soon after."""
-        with self._noting_problems(), self.course.locked(name, _give_way, patience=0):
+        with self._noting_problems(), self.course.locked(name, give_way, patience=0):
             status, _ = mirror(self.course, self.book, name)
             self.add(name, [own.marks.student for own in stale_reports(self.course, status)])
 
     async def _write_waiting(self) -> None:
         while self.waiting:
             (name, student), _ = self.waiting.popitem()
-            with self._noting_problems(), self.course.locked(name, _give_way, patience=0):
+            with self._noting_problems(), self.course.locked(name, give_way, patience=0):
                 status = read_status(self.course, self.book, name, student)
                 for why in write_reports(self.course, stale_reports(self.course, status)).values():
                     raise HeldoutError(why)
@@ -87,14 +82,11 @@ class Sweeper:
         """One problem must not stop the rest. The next sweep tries again."""
         try:
             yield
-        except _Busy:
+        except Busy:
+            # That command will write the reports.
             pass
         except Exception as error:
             if not self.problem:
                 cause = error if isinstance(error, HeldoutError | OSError) else repr(error)
                 self.problem = f"Marks are saved, but a report is out of date: {cause}"
                 self._tell(self.problem)
-
-
-def _give_way(_: str) -> NoReturn:
-    raise _Busy

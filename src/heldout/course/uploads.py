@@ -137,8 +137,7 @@ def _answers(
 
 def _code_behind(exercise: Exercise, cells: list[Cell], lines: list[Line]) -> list[str]:
     """The statements that its answer and its test cell are worked out from."""
-    grade_ids = [cell.origin and cell.origin.grade_id for cell in cells]
-    place = grade_ids.index(exercise.grade_id)
+    place = [cell.grade_id for cell in cells].index(exercise.grade_id)
     names = read_by(exercise.answer) | bound_names(exercise.answer) | read_by(cells[place].source)
     above = [line for line in lines if line.cell < place]
     inputs = inputs_of(names - {"heldout_client"}, above)

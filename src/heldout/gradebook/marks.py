@@ -104,6 +104,12 @@ class StoredMarks(Struct):
     def is_copy(self) -> bool:
         return self.record is not None and self.record.stamp == COPY
 
+    @property
+    def given_by_hand(self) -> list[Mark]:
+        """What people have given to the student's own work."""
+        marks = () if self.is_copy else self.marks.marks
+        return [mark for mark in marks if mark.is_by_hand or mark.comment]
+
 
 def read_cells(book: Gradebook, name: str) -> Collection[Any]:
     """In the order of their names. A written answer is both a GradeCell and a SolutionCell."""

@@ -19,26 +19,17 @@ class Cache:
 
     def __init__(self, assignment: Assignment, temporary: Path) -> None:
         self._folder = Path(assignment.cache or temporary / "cache")
-        cells = [(nb.name, cell) for nb in assignment.notebooks for cell in nb.cells]
         code = [
-            (
-                name,
-                c.grade_id,
-                c.source,
-                c.released,
-                c.is_solution,
-                c.is_test,
-                c.is_optional,
-                c.seconds,
-            )
-            for name, c in cells
+            (nb.name, c.grade_id, c.source, c.released, c.is_solution, c.is_test, c.is_optional)
+            for nb in assignment.notebooks
+            for c in nb.cells
             if c.cell_type == "code"
         ]
+        seconds = [cell.seconds for cell in assignment.cells if cell.cell_type == "code"]
         sandbox, files = assignment.sandbox, assignment.files | assignment.solved_modules
         data = [repr(signature(Path(path), follow_links=True)) for path in sandbox.readable]
-        texts = (cell.source for _, cell in cells if cell.cell_type == "code")
-        software = software_in_use(texts, files | assignment.graders)
-        self._basis = digest(code, files, assignment.limits, sandbox, data, software)
+        software = software_in_use(assignment.code, files | assignment.graders)
+        self._basis = digest(code, seconds, files, assignment.limits, sandbox, data, software)
 
     def get(self, slot: tuple[str, ...], key: object = "") -> Any:
         """None if there is no value for that key."""

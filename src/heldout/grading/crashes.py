@@ -3,6 +3,7 @@
 import re
 
 from heldout.model.results import Check
+from heldout.model.text import line_at_fault
 
 # For each pattern in an error's name and words: what happened, and what to look for.
 _MEANINGS = {
@@ -38,8 +39,6 @@ _MEANINGS = {
 
 def meaning_of(crash: Check, definition: str) -> tuple[str, str] | None:
     """The line of the definition at which it came, and the words. No text is from the run."""
-    own = {line.strip() for line in definition.split("\n")} - {""}
-    quoted = (line.strip() for line in reversed(crash.traceback.split("\n")))
-    line = next((line for line in quoted if line in own), None)
+    line = line_at_fault(crash.traceback, definition)
     words = (words for pattern, words in _MEANINGS.items() if re.search(pattern, crash.message))
     return (line, meaning) if line and (meaning := next(words, None)) else None

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import heldout
 from heldout.model.assignment import Files
+from heldout.model.graphs import reachable
 from heldout.model.trees import digest
 from heldout.notebooks.code import imported_by
 
@@ -57,23 +58,21 @@ def _library(module: str) -> str:
         entry = re.compile(rb"^%s[/.]" % module.encode(), re.MULTILINE)
         providers = [name for name in installed if entry.search(_read(name, "RECORD"))]
     # An optional library changes what its host does, as openpyxl does for pandas.
-    waiting = [*providers, *(name for one in providers for name in _required(one, extras=True))]
-    used = set()
-    while waiting:
-        if (name := waiting.pop()) in installed and name not in used:
-            used.add(name)
-            waiting += _required(name)
+    optional = (name for one in providers for name in _required(one, extras=True))
+    used = reachable([*providers, *optional], _required)
     # Where no distribution owns up to it, any might.
     return digest([(name, versions[name]) for name in sorted(used or installed)])[:16]
 
 
 @functools.cache
 def _required(name: str, *, extras: bool = False) -> list[str]:
-    return [
+    """Those that are installed."""
+    names = (
         _normal(required.decode())
         for required, extra in _REQUIREMENT.findall(_read(name, "METADATA"))
         if not extra or (extras and not _FOR_DEVELOPERS.search(extra))
-    ]
+    )
+    return [name for name in names if name in _distributions()]
 
 
 def _read(name: str, file: str) -> bytes:

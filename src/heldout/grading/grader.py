@@ -12,7 +12,7 @@ from heldout.grading.follow_through import FollowThrough
 from heldout.grading.judge import Judge
 from heldout.grading.survey import survey_of
 from heldout.grading.work import REFERENCE_SEED, Work
-from heldout.model.assignment import Assignment, SourceCell, SourceNotebook, Submission
+from heldout.model.assignment import Assignment, SourceNotebook, Submission
 from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError, NotGraded
 from heldout.model.results import Exercise, NotebookResult, Outcome, Result
@@ -134,7 +134,7 @@ class Grader:
             return exercises
         slot = "submission", submission.student, notebook.name
         code = [
-            (cell.source, cell.origin and cell.origin.grade_id, cell.part_of)
+            (cell.source, cell.grade_id, cell.part_of)
             for repaired in work.repaired.values()
             for cell in repaired.cells
             if cell.runs
@@ -199,13 +199,8 @@ class Grader:
 
 def refusal_in(cells: list[Cell]) -> str | None:
     """The way out, if a cell failed in a way that the sandbox may have caused."""
-    unexpected = (c for c in cells if not (c.origin and is_meant_to_fail(c.origin)))
-    names = (output.get("ename") for cell in unexpected for output in cell.outputs)
+    names = (error["ename"] for cell in cells for error in cell.unexpected_errors)
     return next((_REFUSALS[name] for name in names if name in _REFUSALS), None)
-
-
-def is_meant_to_fail(cell: SourceCell) -> bool:
-    return "raises-exception" in cell.metadata.get("tags", ())
 
 
 def _libraries(submission: Submission, work: Work) -> dict[str, str]:

@@ -9,6 +9,7 @@ import pytest
 
 from heldout.grading.verdicts import PASS_OR_FAIL
 from heldout.model.errors import HeldoutError
+from heldout.notebooks.code import first_line_of, parse_file
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _NOT_COLLECTED = (
@@ -19,7 +20,10 @@ _NOT_COLLECTED = (
 
 
 def refuse_oversights(folder: Path, items: list[pytest.Item]) -> None:
-    trees = {path: _parse(path, folder) for path in sorted(folder.rglob("*.py"))}
+    trees = {
+        path: parse_file(path.relative_to(folder.parent), path.read_bytes())
+        for path in sorted(folder.rglob("*.py"))
+    }
     nodes = [node for tree in trees.values() for node in ast.walk(tree)]
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     used |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
@@ -29,8 +33,7 @@ def refuse_oversights(folder: Path, items: list[pytest.Item]) -> None:
     for path, tree in trees.items():
         file = path.relative_to(folder.parent)
         for function, is_top_level in _functions(tree):
-            name = function.name
-            line = min(node.lineno for node in [function, *function.decorator_list])
+            name, line = function.name, first_line_of(function)
             place = f"{file}, line {line} ({name})"
             if (str(path), line) in collected or (str(path), name) in collected:
                 if _returns_a_value(function):
@@ -42,14 +45,6 @@ def refuse_oversights(folder: Path, items: list[pytest.Item]) -> None:
                 case ast.Call(ast.Attribute(ast.Name("pytest"), "skip" | "xfail" as name)):
                     place = f"{file}, line {node.lineno}"
                     raise HeldoutError(f"{place} calls pytest.{name}. {PASS_OR_FAIL}")
-
-
-def _parse(path: Path, folder: Path) -> ast.Module:
-    try:
-        return ast.parse(path.read_bytes())
-    except SyntaxError as error:
-        place = f"{path.relative_to(folder.parent)}, line {error.lineno}"
-        raise HeldoutError(f"{place}: {error.msg}.") from None
 
 
 def _definition_of(item: pytest.Item) -> tuple[str, int | str]:

@@ -8,7 +8,7 @@ from functools import partial
 
 from heldout.grading.alternatives import Places, Takeover, at_risk, later_loss, origin_of
 from heldout.grading.exercise_grader import ExerciseGrader
-from heldout.grading.grader import Grader, is_meant_to_fail, refusal_in
+from heldout.grading.grader import Grader, refusal_in
 from heldout.grading.hints import Behaviour
 from heldout.grading.judge import Judge
 from heldout.grading.markers import place_of
@@ -194,12 +194,10 @@ def _prove_blank(grader: Grader, notebook: SourceNotebook, chosen: set[str]) -> 
 
 def _errors_in(file: str, cells: list[Cell]) -> Iterator[Evidence]:
     for position, cell in enumerate(cells, 1):
-        is_expected = cell.origin and is_meant_to_fail(cell.origin)
-        name = (cell.origin and cell.origin.grade_id) or position
-        for output in cell.outputs:
-            if output["output_type"] == "error" and not is_expected:
-                detail = "\n".join([*output["traceback"], refusal_in([cell]) or ""])
-                yield Evidence(False, f"The solution fails in cell {name} of {file}.\n{detail}")
+        name = cell.grade_id or position
+        for error in cell.unexpected_errors:
+            detail = "\n".join([*error["traceback"], refusal_in([cell]) or ""])
+            yield Evidence(False, f"The solution fails in cell {name} of {file}.\n{detail}")
 
 
 def _shortfalls(file: str, exercises: list[Exercise]) -> Iterator[Evidence]:

@@ -11,10 +11,11 @@ from heldout.grading.work import Work
 from heldout.model.assignment import Assignment, SourceCell, SourceNotebook
 from heldout.model.cells import Cell, Repaired
 from heldout.model.errors import HeldoutError
+from heldout.notebooks.dependencies import upstream
 from heldout.notebooks.footprints import footprint
 from heldout.notebooks.submission import prepare_blank, solution_cells
 from heldout.sandbox.launcher import Launcher
-from heldout.sandbox.plan import GivenCell, is_opaque, upstream
+from heldout.sandbox.plan import GivenCell, is_opaque
 from heldout.sandbox.protocol import UNKNOWN, Inspected
 from heldout.sandbox.supervisor import Fault
 
@@ -114,4 +115,4 @@ def _lesson_alone(assignment: Assignment, notebook: SourceNotebook) -> Repaired:
 
 def _complains(cell: Cell) -> bool:
     """An error names the cell by its number, and a student may have silenced a warning."""
-    return any(o["output_type"] == "error" or o.get("name") == "stderr" for o in cell.outputs)
+    return bool(cell.errors) or any(output.get("name") == "stderr" for output in cell.outputs)

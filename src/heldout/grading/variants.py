@@ -10,6 +10,8 @@ from msgspec import Struct
 
 from heldout.model.assignment import Assignment
 from heldout.model.errors import HeldoutError
+from heldout.model.graphs import reachable
+from heldout.notebooks.code import bound_by, parse_file
 from heldout.notebooks.modules import text_of
 
 _Definition = ast.FunctionDef | ast.ClassDef
@@ -33,8 +35,7 @@ def holds_variants(path: str) -> bool:
 
 
 def read_variants(assignment: Assignment) -> list[Variant]:
-    cells = (cell.source for notebook in assignment.notebooks for cell in notebook.cells)
-    solution = "\n".join([*cells, *map(text_of, assignment.solved_modules.values())])
+    solution = "\n".join([*assignment.code, *map(text_of, assignment.solved_modules.values())])
     variants: dict[tuple[str, str], Variant] = {}
     for path, data in sorted(assignment.graders.items()):
         if holds_variants(path):
@@ -45,23 +46,16 @@ def read_variants(assignment: Assignment) -> list[Variant]:
 
 
 def _read_file(path: str, data: bytes, solution: str) -> Iterator[Variant]:
-    try:
-        statements = ast.parse(data).body
-    except SyntaxError as error:
-        raise HeldoutError(f"{path}, line {error.lineno}: {error.msg}.") from None
+    statements = parse_file(path, data).body
     helpers = [node for node in statements if not _label_of(node)]
     for node in statements:
         if not isinstance(node, _Definition) or not (label := _label_of(node)):
             continue
         name, hint = node.name, " ".join((ast.get_docstring(node) or "").split())
-        place, is_mistake = (
-            f"{path}, line {node.lineno} ({name})",
-            "mistake" in ast.unparse(label.func),
-        )
+        place = f"{path}, line {node.lineno} ({name})"
+        is_mistake = "mistake" in ast.unparse(label.func)
         match label.keywords:
-            case [ast.keyword(arg="of", value=ast.Constant(value=str(of)))] if _TARGET.fullmatch(
-                of
-            ):
+            case [ast.keyword("of", ast.Constant(str(of)))] if _TARGET.fullmatch(of):
                 of, _, method = of.partition(".")
             case _:
                 raise HeldoutError(f"{place} must name what it replaces: {_WAYS}.")
@@ -98,19 +92,9 @@ def _standing_in(node: _Definition, of: str, solution: str) -> ast.stmt:
 
 
 def _needed(definition: ast.stmt, helpers: list[ast.stmt]) -> list[ast.stmt]:
-    needed, waiting = set(), [definition]
-    while waiting:
-        used = {node.id for node in ast.walk(waiting.pop()) if isinstance(node, ast.Name)}
-        found = [node for node in helpers if node not in needed and used & _bound_by(node)]
-        needed.update(found)
-        waiting += found
-    return [node for node in helpers if node in needed]
+    def helpers_of(user: ast.stmt) -> Iterator[ast.stmt]:
+        used = {node.id for node in ast.walk(user) if isinstance(node, ast.Name)}
+        return (helper for helper in helpers if used & bound_by(helper))
 
-
-def _bound_by(node: ast.stmt) -> set[str]:
-    if isinstance(node, _Definition):
-        return {node.name}
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return {(alias.asname or alias.name).split(".")[0] for alias in node.names}
-    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    needed = reachable([definition], helpers_of)
+    return [helper for helper in helpers if helper in needed]

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from heldout.client import is_safe_address
 from heldout.lms.connection import TOKEN_VARIABLE, CanvasRefusal, Connection
 from heldout.lms.directory import bare
 from heldout.model.errors import HeldoutError, UsageError
@@ -195,7 +195,7 @@ def _read_address(address: str) -> tuple[str, str]:
             '"https://canvas.example.edu/courses/1234".'
         )
     site = f"{match[1]}://{match[2]}".lower().removesuffix(":443")
-    if site.startswith("http:") and urlsplit(site).hostname not in ("127.0.0.1", "localhost"):
+    if not is_safe_address(site):
         raise UsageError(
             "nbgrader_config.py: c.Heldout.canvas_course must start with https://, or the token "
             "could be read on its way."

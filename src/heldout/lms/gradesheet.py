@@ -1,9 +1,7 @@
 """What goes back to an LMS: its sheet with one assignment's marks, and Moodle's zip of reports."""
 
-import io
 import itertools
 import re
-import zipfile
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +15,7 @@ from heldout.lms.times import CourseClock
 from heldout.model.errors import HeldoutError, UsageError
 from heldout.model.people import Person, within
 from heldout.model.text import count, rounded
+from heldout.model.trees import zipped
 
 _KINDS = {"canvas": "Canvas gradebook", "moodle": "Moodle grading worksheet", "list": "class list"}
 _CANVAS_TITLE = re.compile(r"(.*) \((\d+)\)")
@@ -192,14 +191,14 @@ def pack_reports(
             "--reports needs Moodle's participant numbers: add its grading worksheet as --sheet. "
             "Leave --reports out for a group assignment, where Moodle could take them for groups'."
         )
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for student, person in people.items():
-            # Moodle splits this at underscores. Every version takes the one that ends the folder.
-            name = re.sub(r"[\W_]+", " ", person.name).strip() or "Participant"
-            for number in person.values(kind)[:1]:
-                for path in reports.get(student, ()):
-                    archive.write(path, f"{name}_{number}_assignsubmission_file_/{path.name}")
-    return data.getvalue(), len(archive.namelist())
+    files = {}
+    for student, person in people.items():
+        # Moodle splits this at underscores. Every version takes the one that ends the folder.
+        name = re.sub(r"[\W_]+", " ", person.name).strip() or "Participant"
+        for number in person.values(kind)[:1]:
+            for path in reports.get(student, ()):
+                files[f"{name}_{number}_assignsubmission_file_/{path.name}"] = path.read_bytes()
+    return zipped(files), len(files)
 
 
 def _match_rows(

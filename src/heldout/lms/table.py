@@ -15,6 +15,7 @@ from msgspec import Struct, structs
 
 from heldout.lms.directory import bare
 from heldout.model.errors import HeldoutError
+from heldout.model.people import EMAIL, Person
 from heldout.model.text import printable
 
 MAX_BYTES = 50_000_000
@@ -158,3 +159,9 @@ def read_number(text: str) -> float | None:
     if match := re.fullmatch(r"(\d{1,3}(?:([.,])\d{3}){1,2})(?!\2)[.,](\d+)", text):
         return float(f"{match[1].replace(match[2], '')}.{match[3]}")
     return None
+
+
+def identity_cells(student: str, person: Person) -> list[str]:
+    """Under the titles student, name and email."""
+    email = next(iter(person.values(EMAIL)), "")
+    return [as_text(printable(text)) for text in (student, person.name, email)]

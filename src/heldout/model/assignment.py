@@ -70,6 +70,10 @@ class SourceCell(Struct, frozen=True):
     def is_optional(self) -> bool:
         return SKIP_TAG in self.metadata.get("tags", ())
 
+    @property
+    def is_meant_to_fail(self) -> bool:
+        return "raises-exception" in self.metadata.get("tags", ())
+
 
 class ModuleAnswer(Struct, frozen=True):
     """A definition that students write in a module beside the notebook."""
@@ -114,6 +118,18 @@ class Assignment(Struct, frozen=True):
     cache: str = ""
     # The modules that students edit, with their solutions. `files` has them as stubs.
     solved_modules: Files = {}
+
+    @property
+    def cells(self) -> list[SourceCell]:
+        return [cell for notebook in self.notebooks for cell in notebook.cells]
+
+    @property
+    def code(self) -> list[str]:
+        return [cell.source for cell in self.cells if cell.cell_type == "code"]
+
+    @property
+    def test_ids(self) -> list[str]:
+        return [cell.grade_id for cell in self.cells if cell.is_test]
 
     @property
     def students_files(self) -> list[str]:

@@ -23,6 +23,22 @@ class Cell(Struct):
     is_in_module: bool = False
 
     @property
+    def grade_id(self) -> str:
+        return self.origin.grade_id if self.origin else ""
+
+    @property
+    def is_test(self) -> bool:
+        return self.origin is not None and self.origin.is_test
+
+    @property
+    def errors(self) -> list[Json]:
+        return [output for output in self.outputs if output["output_type"] == "error"]
+
+    @property
+    def unexpected_errors(self) -> list[Json]:
+        return [] if self.origin and self.origin.is_meant_to_fail else self.errors
+
+    @property
     def runs(self) -> bool:
         is_code = self.cell_type == "code" and bool(self.source.strip())
         return is_code and not (self.skip or self.is_in_module)

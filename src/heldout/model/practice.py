@@ -14,7 +14,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from heldout.model.results import Check, Exercise, NotebookResult, Outcome
-from heldout.model.text import printable, shorten
+from heldout.model.text import line_at_fault, printable, shorten
 
 CHECKS_PER_DAY = 10
 DAY = timedelta(hours=24)
@@ -24,7 +24,6 @@ _ERRORS = [
     *("StopIteration", "NotFittedError", "InvalidParameterError", "LinAlgError", "AxisError"),
 ]
 _ERROR = re.compile(rf"\b(?:{'|'.join(_ERRORS)})\b")
-_FRAME = re.compile(r"^(?:Cell In\[\d+\]|\S+\.py), line \d+.*\n(.*)", re.MULTILINE)
 _FAILURES = {
     "Is a `return` missing?": "Your code gave None. Is a `return` missing?",
     "is not defined. Check its spelling.": "A name that it asks for is not defined.",
@@ -110,15 +109,12 @@ def _kind_of_error(check: Check) -> str:
 
 
 def _own_line(check: Check, exercise: Exercise, notebook: NotebookResult) -> str:
-    """The innermost line of the traceback that is, to the letter, a line of the answer."""
     if check.outcome is not Outcome.ERROR:
         return ""
     # Where the answer's own cell failed, the check has no traceback.
     outputs = (out for cell in notebook.answer(exercise) for out in cell.get("outputs", ()))
     traceback = check.traceback or "\n".join(f for out in outputs for f in out.get("traceback", ()))
-    own = {line.strip() for line in exercise.answer.split("\n")}
-    quoted = (line.strip() for line in reversed(_FRAME.findall(traceback)))
-    return shorten(printable(next((line for line in quoted if line in own), "")), 200)
+    return shorten(printable(line_at_fault(traceback, exercise.answer)), 200)
 
 
 class Allowance(Struct, frozen=True):

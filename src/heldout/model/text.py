@@ -9,6 +9,17 @@ _UNPRINTABLE = re.compile(
 )
 
 
+# As the worker writes one: the cell or file, the line's number, and its text.
+FRAME = re.compile(r"^(Cell In\[\d+\]|\S+\.py), (line \d+).*\n +(.*)", re.MULTILINE)
+
+
+def line_at_fault(traceback: str, code: str) -> str:
+    """The innermost line of the traceback that is, to the letter, a line of that code."""
+    own = {line.strip() for line in code.split("\n")}
+    quoted = (text.strip() for *_, text in reversed(FRAME.findall(traceback)))
+    return next((line for line in quoted if line in own), "")
+
+
 def printable(text: str) -> str:
     """Drops terminal escapes, control characters and what UTF-8 cannot hold."""
     return _UNPRINTABLE.sub("", text)

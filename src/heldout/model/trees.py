@@ -2,9 +2,11 @@
 
 import errno
 import hashlib
+import io
 import os
 import re
 import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import translate
@@ -110,6 +112,26 @@ def read_tree(folder: Path, ignore: Iterable[str] = ()) -> Files:
     except TreeTooLarge as error:
         raise HeldoutError(f"{folder} {error}. Move what is not needed out of it.") from None
     return {name: Path(found[name]).read_bytes() for name in sorted(found)}
+
+
+def read_plain_files(folder: Path) -> Files:
+    """For a student's folder, whose links cannot be trusted."""
+    plain = (pair for pair in walk(folder) if pair[1].is_file(follow_symlinks=False))
+    return {path: Path(entry).read_bytes() for path, entry in plain}
+
+
+def zipped(files: Files) -> bytes:
+    """The same bytes for the same files. A script can be run once it is unpacked."""
+    import zipfile
+
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system, entry.compress_type = 3, zipfile.ZIP_DEFLATED
+            mode = 0o755 if data.startswith(b"#!") else 0o644
+            entry.external_attr = (stat.S_IFREG | mode) << 16
+            archive.writestr(entry, data)
+    return buffer.getvalue()
 
 
 def signature(path: Path, *, follow_links: bool = False) -> object:

@@ -1,14 +1,13 @@
 """Functions that pass over an argument, or read a notebook's variable in place of one."""
 
 import ast
-import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 
 from heldout.model.assignment import SourceCell
 from heldout.model.cells import Cell
 from heldout.model.results import Hint
-from heldout.notebooks.code import Statement, asked_names, is_stub, statements
+from heldout.notebooks.code import Statement, asked_names, is_stub, parse, statements
 from heldout.notebooks.dependencies import lines_in, read_by, runs_at_once
 
 _SEES_ALL = {"locals", "vars", "eval", "exec"}
@@ -30,7 +29,7 @@ def _definition_of(name: str, answer: SourceCell, cells: list[Cell]) -> Statemen
     at = next(
         (position for position, cell in enumerate(cells) if cell.origin is answer), len(cells)
     )
-    tests = (i for i in range(at, len(cells)) if (origin := cells[i].origin) and origin.is_test)
+    tests = (i for i in range(at, len(cells)) if cells[i].is_test)
     lines = lines_in([cell for cell in cells[: next(tests, len(cells))] if name in cell.source])
     return next((part for _, part in reversed(lines) if name in part.binds), None)
 
@@ -66,11 +65,7 @@ def _ignored_parameters(own: Statement, given: Statement) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _function(statement: Statement) -> ast.FunctionDef | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            (node, *_) = ast.parse(statement.text).body
-    except (SyntaxError, ValueError):
-        return None
+    node = next(iter(parse(statement.text) or ()), None)
     return node if isinstance(node, ast.FunctionDef) else None
 
 

@@ -3,12 +3,14 @@
 import ast
 import re
 import warnings
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from heldout.model.assignment import SourceCell
 from heldout.model.cells import Cell
+from heldout.model.errors import HeldoutError
 from heldout.model.text import shorten
 from heldout.notebooks.reading import MAX_CELLS
 
@@ -76,19 +78,38 @@ def imported_by(code: str) -> set[str]:
     return {re.split(r"[. ]", part)[0] for part in parts} - {""}
 
 
-@lru_cache(maxsize=2 * MAX_CELLS)
-def _parse(code: str) -> tuple[Statement, ...] | None:
+def parse(code: str) -> list[ast.stmt] | None:
+    """None when it is not valid Python, or too long."""
+    if len(code) > _MAX_PARSED:
+        return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(_MAGIC.sub(r"\1pass", code))
+            return ast.parse(code).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def parse_file(place: object, source: str | bytes) -> ast.Module:
+    """For the instructor's own files, in which a syntax error stops the command."""
+    try:
+        return ast.parse(source)
+    except SyntaxError as error:
+        raise HeldoutError(f"{place}, line {error.lineno}: {error.msg}.") from None
+
+
+def first_line_of(node: ast.stmt) -> int:
+    """Counted from 1, with its decorators."""
+    return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+
+
+@lru_cache(maxsize=2 * MAX_CELLS)
+def _statements(code: str) -> tuple[Statement, ...] | None:
+    if (body := parse(_MAGIC.sub(r"\1pass", code))) is None:
         return None
     lines = re.split(r"\r\n?|\n", code)
     found: list[Statement] = []
-    for node in tree.body:
-        decorators = getattr(node, "decorator_list", [])
-        start = min(part.lineno for part in [node, *decorators]) - 1
-        stop = node.end_lineno or node.lineno
+    for node in body:
+        start, stop = first_line_of(node) - 1, node.end_lineno or node.lineno
         binds, defines = bound_by(node), is_definition(node)
         if found and start < found[-1].stop:  # After a semicolon: the line stays whole.
             before = found.pop()
@@ -101,8 +122,8 @@ def _parse(code: str) -> tuple[Statement, ...] | None:
 
 
 def statements(code: str) -> tuple[Statement, ...] | None:
-    """None when it is not valid Python."""
-    return _parse(code) if len(code) <= _MAX_PARSED else None
+    """None when it is not valid in a notebook, where a line may be a magic."""
+    return _statements(code) if len(code) <= _MAX_PARSED else None
 
 
 def bound_names(code: str) -> set[str]:
@@ -136,14 +157,11 @@ def is_choice(answer: SourceCell) -> bool:
 
 @lru_cache(maxsize=1024)
 def _assigns_a_literal(code: str) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            node = ast.parse(code).body[0]
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            ast.literal_eval(node.value)
-            return True
-    except (SyntaxError, ValueError, TypeError):
-        pass
+    match parse(code):
+        case [ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value), *_]:
+            with suppress(ValueError, TypeError):
+                ast.literal_eval(value)
+                return True
     return False
 
 

@@ -3,11 +3,13 @@
 import re
 import symtable
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Set
 from functools import lru_cache
 from typing import NamedTuple
 
 from heldout.model.cells import Cell
+from heldout.model.graphs import reachable
 from heldout.notebooks.code import Statement, is_stub, statements, words
 
 _FUNCTION_OR_CLASS = re.compile(r"@|(?:def|class|async +def)\b")
@@ -94,11 +96,16 @@ def affected_by(names: Set[str], lines: list[Line]) -> set[str]:
 
 def inputs_of(names: Set[str], lines: list[Line]) -> set[str]:
     """Those names, and the ones that they are plainly worked out from."""
-    inputs, size = set(names), 0
-    while size < len(inputs):
-        size = len(inputs)
-        inputs.update(*(read_by(part.text) for _, part in lines if inputs & set_by(part)))
-    return inputs
+    return upstream(names, ((set_by(part), read_by(part.text)) for _, part in lines))
+
+
+def upstream(names: Set[str], steps: Iterable[tuple[Set[str], Set[str]]]) -> set[str]:
+    """Those names, and all that is read by the steps that set them. A step is (sets, reads)."""
+    inputs = defaultdict[str, set[str]](set)
+    for sets, reads in steps:
+        for name in sets:
+            inputs[name] |= reads
+    return reachable(names, inputs.__getitem__)
 
 
 def _first_definition(name: str, below: list[Line], everywhere: list[Line]) -> list[Line]:

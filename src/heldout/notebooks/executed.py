@@ -97,8 +97,7 @@ class Redactor:
         return not frames or not all(map(self._shown_at, frames))
 
     def _stopped_before_hidden(self, cell: Cell) -> bool:
-        errors = [output for output in cell.outputs if output["output_type"] == "error"]
-        frames = [frame for error in errors for frame in _own_frames(cell, error)]
+        frames = [frame for error in cell.errors for frame in _own_frames(cell, error)]
         return bool(frames) and all(self._shown_at(frame) == int(frame["line"]) for frame in frames)
 
     def _shown_at(self, frame: re.Match[str]) -> int | None:

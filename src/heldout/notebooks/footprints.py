@@ -2,12 +2,12 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from heldout.notebooks.code import bound_by, imported_by, is_definition, statements, words
+from heldout.notebooks.code import bound_by, imported_by, is_definition, parse, words
 from heldout.notebooks.dependencies import read_by
 
 # All that these keep from one cell to the next is in `sandbox/child/fingerprints`.
@@ -57,10 +57,10 @@ class Footprint(NamedTuple):
 def footprint(code: str) -> Footprint:
     libraries = imported_by(code).difference(_KNOWN_LIBRARIES.split())
     is_opaque = bool(libraries or _HIDES_WHAT_IT_TOUCHES.search(code))
-    try:
-        body = _parsed(code)
-        reads = set(_read_first(body, frozenset()))
-    except (SyntaxError, RecursionError):
+    body, reads = parse(re.sub(r"(?m)^%matplotlib.*", "", code)), None
+    with suppress(RecursionError):
+        reads = None if body is None else set(_read_first(body, frozenset()))
+    if body is None or reads is None:
         names = frozenset(words(code))
         return Footprint(names, names, names, is_opaque=is_opaque or len(code) > 10_000)
     nodes = [node for statement in body for node in ast.walk(statement)]
@@ -77,13 +77,6 @@ def footprint(code: str) -> Footprint:
         bool(_REACHES_OUTSIDE.search(code)) or any(map(_changes_an_argument, functions)),
         is_opaque or any(map(_HISTORY.fullmatch, reads)),
     )
-
-
-def _parsed(code: str) -> list[ast.stmt]:
-    if statements(code) is None:
-        raise SyntaxError("It is not Python, or too long to parse.")
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(re.sub(r"(?m)^%matplotlib.*", "", code)).body
 
 
 def _read_first(body: list[ast.stmt], bound: frozenset[str]) -> Iterator[str]:

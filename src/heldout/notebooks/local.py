@@ -45,6 +45,11 @@ class Handout(msgspec.Struct, frozen=True, omit_defaults=True):
     # Those of the files that hold answers.
     modules: tuple[str, ...] = ()
 
+    def assignment(self, name: str) -> Assignment:
+        """With the names of its files, and none of their contents."""
+        files, modules = dict.fromkeys(self.files, b""), dict.fromkeys(self.modules, b"")
+        return Assignment(name, self.notebooks, files, limits=self.limits, solved_modules=modules)
+
 
 def handout_files(assignment: Assignment, forbidden: dict[str, list[str]]) -> Files:
     notebooks = tuple(
@@ -78,14 +83,8 @@ def read_local(path: Path) -> tuple[Assignment, Submission, Handout]:
         handout = Handout((notebook,), (), Limits())
     given = tuple(name for name in handout.files if name not in handout.modules)
     files = _folder_files(path, given, notes)
-    assignment = Assignment(
-        notebook.name,
-        (notebook,),
-        files,
-        limits=handout.limits,
-        sandbox=Sandbox(confined=False),
-        solved_modules=dict.fromkeys(handout.modules, b""),
-    )
+    bare, unconfined = handout.assignment(notebook.name), Sandbox(confined=False)
+    assignment = replace(bare, notebooks=(notebook,), files=files, sandbox=unconfined)
     own = {name: files[name] for name in handout.modules if name in files}
     return assignment, Submission("you", {path.name: data, **own}, tuple(notes)), handout
 

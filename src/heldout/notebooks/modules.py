@@ -11,7 +11,16 @@ from msgspec.structs import replace
 from heldout.model.assignment import Files, ModuleAnswer, SourceCell, SourceNotebook
 from heldout.model.cells import Cell
 from heldout.model.errors import HeldoutError
-from heldout.notebooks.code import bound_by, bound_names, statements, words
+from heldout.model.graphs import reachable
+from heldout.notebooks.code import (
+    bound_by,
+    bound_names,
+    first_line_of,
+    parse,
+    parse_file,
+    statements,
+    words,
+)
 from heldout.notebooks.dependencies import Line, defined_further_down, read_by
 from heldout.notebooks.source import CODE_STUB, Flaw, cut
 
@@ -34,12 +43,9 @@ def text_of(data: bytes) -> str:
 
 
 def stub_of(place: str, solution: bytes) -> bytes:
-    text = text_of(solution)
+    parse_file(place, text := text_of(solution))
     try:
-        ast.parse(text)
         stub = cut(text, "SOLUTION", CODE_STUB)
-    except SyntaxError as error:
-        raise HeldoutError(f"{place}, line {error.lineno}: {error.msg}.") from None
     except Flaw as flaw:
         raise HeldoutError(f"{place}: {flaw}") from None
     # Outside a function it would stop the import, and with that every other answer.
@@ -89,14 +95,12 @@ def _first_user(
     leaves = {
         one: text for one, text in texts.items() if not any(n.startswith(f"{one}.") for n in texts)
     }
+
+    def words_behind(used: str) -> set[str]:
+        return words(" ".join(text for one, text in leaves.items() if one.split(".")[-1] == used))
+
     for at, (_, test) in enumerate(tests):
-        reached, size = words(test.source), 0
-        while size < len(reached):
-            size = len(reached)
-            reached.update(
-                *[words(text) for one, text in leaves.items() if one.split(".")[-1] in reached]
-            )
-        if word in reached:
+        if word in reachable(words(test.source), words_behind):
             return at
     return None
 
@@ -106,10 +110,10 @@ def with_answer_cells(notebook: SourceNotebook, cells: list[Cell], files: Files)
     shown = []
     for cell in cells:
         for answer in notebook.module_answers:
-            if cell.origin and cell.origin.grade_id == answer.test:
+            if cell.grade_id == answer.test:
                 module = text_of(files.get(answer.path, b""))
                 # Where it cannot be parsed, all of it is the answer.
-                text = _text(module, answer.name) if statements(module) is not None else module
+                text = module if parse(module) is None else _text(module, answer.name)
                 shown.append(Cell("code", text, answer.cell, is_in_module=True))
         shown.append(cell)
     return shown
@@ -139,15 +143,13 @@ def _text(module: str, name: str) -> str:
 
 def _spans(module: str) -> dict[str, Span]:
     """For each top-level name, and each method as `Class.method`, its last definition."""
-    return dict(_definitions(ast.parse(module).body, "")) if statements(module) else {}
+    return dict(_definitions(parse(module) or [], ""))
 
 
 def _definitions(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, Span]]:
     for node in body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign):
-            start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]) - 1
-            yield from (
-                (prefix + name, Span(start, node.end_lineno or 0)) for name in bound_by(node)
-            )
+            span = Span(first_line_of(node) - 1, node.end_lineno or 0)
+            yield from ((prefix + name, span) for name in bound_by(node))
         if isinstance(node, ast.ClassDef) and not prefix:
             yield from _definitions(node.body, f"{node.name}.")

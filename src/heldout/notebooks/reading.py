@@ -7,6 +7,7 @@ from typing import Any
 
 from heldout.model.assignment import Json
 from heldout.model.errors import NotGraded
+from heldout.model.graphs import nests_deeper
 
 MAX_BYTES = 100_000_000
 MAX_BRACKETS = 2_000_000
@@ -88,18 +89,9 @@ def _parse_json(data: bytes, name: str) -> Any:
         raise too_deep from None
     except ValueError as error:
         raise NotGraded(f"{name} {_diagnose(data, error)}. {_SAVE_AGAIN}") from None
-    level = [parsed]
-    for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for node in level
-            if isinstance(node, dict | list)
-            for child in (node.values() if isinstance(node, dict) else node)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            return parsed
-    raise too_deep
+    if nests_deeper(parsed, MAX_DEPTH):
+        raise too_deep
+    return parsed
 
 
 def _diagnose(data: bytes, error: ValueError) -> str:

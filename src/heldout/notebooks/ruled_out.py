@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from heldout.model.cells import Cell
-from heldout.notebooks.code import Statement
+from heldout.model.graphs import reachable
+from heldout.notebooks.code import Statement, parse
 from heldout.notebooks.dependencies import lines_in, read_by, runs_at_once
 
 _COMMENT_OR_TEXT = re.compile(r"#.*|(\'\'\'|\"\"\"|['\"])(?:\\.|[\s\S])*?\1")
@@ -26,14 +27,11 @@ def ruled_out_calls(function: str, forbidden: Iterable[str], cells: list[Cell]) 
     """As written in the function, or in a helper that it uses."""
     everything = [part for _, part in lines_in(cells)]
     own = {name: s for s in everything if not (s.is_import or runs_at_once(s)) for name in s.binds}
-    reached, waiting = {}, [function]
-    while waiting:
-        if (name := waiting.pop()) in own and name not in reached:
-            reached[name] = own[name]
-            waiting += read_by(own[name].text)
-    paths = dict(_imports([*(part for part in everything if part.is_import), *reached.values()]))
+    used = reachable([function], lambda name: read_by(own[name].text) if name in own else ())
+    reached = [part for name, part in own.items() if name in used]
+    paths = dict(_imports([*(part for part in everything if part.is_import), *reached]))
     found = []
-    for part in reached.values():
+    for part in reached:
         for call in _CALL.findall(_COMMENT_OR_TEXT.sub("", part.text)):
             root, dot, rest = call.partition(".")
             path = paths.get(root, root if dot else f"builtins.{root}") + dot + rest
@@ -45,12 +43,8 @@ def ruled_out_calls(function: str, forbidden: Iterable[str], cells: list[Cell]) 
 
 def _imports(parts: list[Statement]) -> Iterator[tuple[str, str]]:
     """Each imported name, and its full path."""
-    for part in parts:
-        try:
-            nodes = list(ast.walk(ast.parse(part.text)))
-        except SyntaxError:
-            continue
-        for node in nodes:
+    for statement in (node for part in parts for node in parse(part.text) or ()):
+        for node in ast.walk(statement):
             if isinstance(node, ast.ImportFrom):
                 yield from ((a.asname or a.name, f"{node.module}.{a.name}") for a in node.names)
             elif isinstance(node, ast.Import):

@@ -25,7 +25,7 @@ _NOT_STARTED = "You have not answered this yet."
 
 def score_cells(notebook: SourceNotebook, cells: list[Cell]) -> list[Exercise]:
     redactor = Redactor(notebook, cells)
-    position_of = {cell.origin.grade_id: i for i, cell in enumerate(cells) if cell.origin}
+    position_of = {cell.grade_id: position for position, cell in enumerate(cells)}
     exercises = []
     for origin, title, answers in _questions(notebook):
         cell = cells[position_of[origin.grade_id]]
@@ -68,8 +68,8 @@ def answers_by_test(notebook: SourceNotebook) -> dict[str, list[SourceCell]]:
 def root_error(cells: list[Cell], name: str) -> str | None:
     """Why `name` is not defined, when the cell that was to define it failed."""
     for cell in reversed(cells):
-        error = _error(cell)
-        if error and not (cell.origin and cell.origin.is_test) and name in bound_names(cell.source):
+        if cell.errors and not cell.is_test and name in bound_names(cell.source):
+            error = cell.errors[0]
             summary = f"{error['ename']}: {error['evalue']}".removesuffix(": ")
             cause = shorten(printable(summary), 300)
             return f"{_name(cell)} should define `{name}`, but it stopped with {cause}"
@@ -125,8 +125,7 @@ def _score_test(
     not_started = Check(title, Outcome.NOT_ATTEMPTED, message=_NOT_STARTED)
     if _was_left_out(cell, test):
         return 0, not_started
-    raised = _error(cell)
-    if raised is None:
+    if not cell.errors:
         if cell.execution_count is None and not cell.skip and cell.source.strip():
             message = "The notebook stopped before this test could run."
             return 0, Check(title, Outcome.ERROR, message=message)
@@ -137,7 +136,7 @@ def _score_test(
     if blank:
         return 0, not_started
     shown = next(output for output in redactor.outputs(cell) if output["output_type"] == "error")
-    outcome, message = _explain(shown, redactor.is_hidden(cell, raised))
+    outcome, message = _explain(shown, redactor.is_hidden(cell, cell.errors[0]))
     name = undefined_name(shown)
     if name and (cause := root_error(cells, name)):
         message = f"{message}\n{cause}"
@@ -208,13 +207,9 @@ def _was_left_out(cell: Cell, origin: SourceCell) -> bool:
     return cell.skip and not origin.is_optional
 
 
-def _error(cell: Cell) -> Json | None:
-    return next((output for output in cell.outputs if output["output_type"] == "error"), None)
-
-
 def _name(cell: Cell) -> str:
-    if cell.origin and cell.origin.grade_id:
-        return f"The cell {cell.origin.grade_id}"
+    if cell.grade_id:
+        return f"The cell {cell.grade_id}"
     return f"The cell that starts `{opening(cell.source)}`"
 
 

@@ -198,6 +198,11 @@ def _student_text(cell: Json) -> str:
     return stub if marks.get("solution") and not has_solution else text
 
 
+def without_markers(text: str) -> str:
+    """A model answer, as a student would have typed it."""
+    return re.sub(r"(?m)^.*\b(BEGIN|END) (SOLUTION|MARK SCHEME)\b.*\n?", "", text)
+
+
 def cut(text: str, name: str, stub: str) -> str:
     kept = []
     opened = 0  # The line on which the region began.

@@ -1,9 +1,11 @@
 """Answers that were written in a new cell instead of the one provided."""
 
+from collections.abc import Iterator
 from itertools import takewhile
 
 from heldout.model.assignment import SourceCell
 from heldout.model.cells import Cell
+from heldout.model.graphs import reachable
 from heldout.notebooks.code import (
     asked_names,
     bound_names,
@@ -48,8 +50,8 @@ def _adopt_code(
     if not lacking:
         return cells, []
     at = _index(cells, answer)
-    previous_test = next((i for i in range(at, -1, -1) if _is_test(cells[i])), -1)
-    test = next((i for i in range(at, len(cells)) if _is_test(cells[i])), len(cells))
+    previous_test = next((i for i in range(at, -1, -1) if cells[i].is_test), -1)
+    test = next((i for i in range(at, len(cells)) if cells[i].is_test), len(cells))
     added = {i: c for i, c in enumerate(cells) if _is_added(c) and c.cell_type == "code"}
     provided = [c for c in cells if c.origin and c.cell_type == "code" and c is not answer]
     # A name that other cells set too, or that none mentions, may be a mere scratch variable.
@@ -115,15 +117,11 @@ def _with_helpers(
     for i, cell in later.items():
         for name in bound_names(cell.source) - present:
             defined_at.setdefault(name, i)
-    needed = dict(moving)
-    pending = list(moving.values())
-    while pending:
-        for name in words(pending.pop().source) & defined_at.keys():
-            i = defined_at[name]
-            if i not in needed:
-                needed[i] = later[i]
-                pending.append(later[i])
-    return needed
+
+    def helpers_of(position: int) -> Iterator[int]:
+        return (defined_at[name] for name in words(later[position].source) & defined_at.keys())
+
+    return {position: later[position] for position in reachable(moving, helpers_of)}
 
 
 def _nearby(cells: list[Cell], answer: Cell, blank: bool) -> list[Cell]:
@@ -158,10 +156,6 @@ def _is_extended(cell: Cell) -> bool:
 
 def _is_added(cell: Cell) -> bool:
     return cell.origin is None and bool(cell.source.strip())
-
-
-def _is_test(cell: Cell) -> bool:
-    return cell.origin is not None and cell.origin.is_test
 
 
 def _index(cells: list[Cell], wanted: Cell) -> int:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from heldout.model.assignment import Json
 from heldout.model.cells import Cell
 from heldout.notebooks.code import asked_names
-from heldout.notebooks.dependencies import inputs_of, lines_in
+from heldout.notebooks.dependencies import inputs_of, lines_in, upstream
 from heldout.notebooks.footprints import footprint
 from heldout.sandbox.protocol import Inspected
 
@@ -40,15 +40,6 @@ def is_opaque(sources: Iterable[str]) -> bool:
     prints = [footprint(source) for source in sources]
     imported = {name for one in prints for name in one.imported}
     return any(one.is_opaque or one.patches & imported for one in prints)
-
-
-def upstream(names: Set[str], steps: Iterable[tuple[Set[str], Set[str]]]) -> set[str]:
-    """Those names, and all that is read by the steps that set them. A step is (sets, reads)."""
-    found, waiting = set(names), list(steps)
-    while reached := [reads for sets, reads in waiting if sets & found]:
-        waiting = [(sets, reads) for sets, reads in waiting if not sets & found]
-        found.update(*reached)
-    return found
 
 
 class Plan:
@@ -93,10 +84,8 @@ class Plan:
         matched, waiting = {}, survey[::-1]
         for at, cell in self._cells.items():
             if waiting and cell.source == waiting[-1].source:
-                given, origin = waiting.pop(), cell.origin
-                is_test = bool(origin and origin.is_test)
-                is_check = bool(origin and origin.grade_id in graded)
-                if given.is_contained and (not is_test if given.before else is_check):
+                given, is_check = waiting.pop(), cell.grade_id in graded
+                if given.is_contained and (not cell.is_test if given.before else is_check):
                     matched[at] = given
         return matched
 
@@ -105,7 +94,7 @@ class Plan:
         for at, cell in self._cells.items():
             if cell.origin and cell.origin.is_solution:
                 names |= asked_names(cell.origin)
-            elif cell.origin and cell.origin.is_test and at not in self._given:
+            elif cell.is_test and at not in self._given:
                 names |= self._prints[at].reads
         return names
 

@@ -15,6 +15,7 @@ import msgspec
 from heldout.model.assignment import Assignment, Files, Json
 from heldout.model.cells import Cell
 from heldout.model.errors import NotGraded
+from heldout.model.graphs import nests_deeper
 from heldout.model.text import number
 from heldout.notebooks.dependencies import Line, defined_further_down, lines_in
 from heldout.notebooks.footprints import footprint
@@ -142,8 +143,7 @@ class Runtime:
             self._go_to(end)
 
     def place_of(self, grade_id: str) -> int:
-        grade_ids = [cell.origin and cell.origin.grade_id for cell in self.cells]
-        return [*grade_ids, grade_id].index(grade_id)
+        return [*(cell.grade_id for cell in self.cells), grade_id].index(grade_id)
 
     def record(self) -> list[CellRecord]:
         return [
@@ -336,8 +336,7 @@ class Runtime:
     def _run_cell(self, worker: Worker, position: int, shows: bool) -> bool:
         """False if it stopped the worker. The next try passes over the statement that did."""
         cell, count = self.cells[position], self._counts[position]
-        is_test = bool(cell.origin and cell.origin.is_test)
-        request = RunCell(cell.source, count, is_test, self._faults.get(position, {}), shows)
+        request = RunCell(cell.source, count, cell.is_test, self._faults.get(position, {}), shows)
         try:
             reply = self._ask(request, self._seconds_for(cell), position)
             if not isinstance(reply, Ran):
@@ -345,7 +344,7 @@ class Runtime:
         except Fault as fault:
             self._pass_over(position, worker.position, fault)
             # A test that has had its result keeps it.
-            if position >= self._furthest or not is_test:
+            if position >= self._furthest or not cell.is_test:
                 self._show(position, [Error.of(fault.name, str(fault))])
             return False
         if position >= self._furthest:
@@ -357,7 +356,7 @@ class Runtime:
         seconds = limits.cell_seconds
         if origin and origin.seconds:
             seconds = min(origin.seconds, limits.submission_seconds)
-        if origin and origin.grade_id in self._looping:
+        if cell.grade_id in self._looping:
             # Its visible checks give no marks, and are likely to meet the same loop.
             seconds = min(seconds, limits.call_seconds)
         return seconds
@@ -452,8 +451,4 @@ def _shallow_json(text: str) -> object:
         value = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):
         return {}
-    level = [value]
-    for _ in range(_MAX_JSON_DEPTH):
-        nested = (item for item in level if isinstance(item, dict | list))
-        level = [c for item in nested for c in (item.values() if isinstance(item, dict) else item)]
-    return {} if level else value
+    return {} if nests_deeper(value, _MAX_JSON_DEPTH) else value

@@ -52,8 +52,7 @@ _done: set[str] = set()
 
 def imported_modules(assignment: Assignment) -> list[str]:
     """A quick guess, which may hold names that are no modules."""
-    cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
-    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    code = "\n".join(assignment.code)
     # A worker needs the classes of the arguments that graders send, but not pytest itself.
     for path, data in (assignment.graders | assignment.solved_modules).items():
         if path.endswith(".py"):

@@ -1,8 +1,6 @@
 """A student's pages. Each starts from that student's offers, so it can reach nothing else."""
 
-import io
 import json
-import zipfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -24,9 +22,8 @@ from heldout.gradebook.checks import read_checks
 from heldout.gradebook.database import Gradebook
 from heldout.gradebook.enquiries import read_enquiries
 from heldout.gradebook.roster import read_people
-from heldout.model.assignment import Files
 from heldout.model.marks import Question
-from heldout.model.trees import read_tree, signature
+from heldout.model.trees import read_tree, signature, zipped
 from heldout.notebooks.scoring import score_cells
 from heldout.notebooks.submission import blank_cells
 from heldout.web.pages import report_of
@@ -130,7 +127,7 @@ def download(visit: StudentVisit) -> Response:
             "heldout_client.py": Path(client.__file__).read_bytes(),
             client.COURSE_FILE: json.dumps(about).encode(),
         }
-        return _zipped({f"{name}/{path}": data for path, data in files.items()})
+        return zipped({f"{name}/{path}": data for path, data in files.items()})
 
     return _file(f"{name}.zip", course.memory.recall(("download", name), signature(folder), pack))
 
@@ -140,7 +137,7 @@ def attempt(visit: StudentVisit) -> Response:
     for kept in attempts_of(visit.offer):
         if kept.digest == wanted:
             if len(files := kept.read()) != 1:
-                return _file(f"{visit.offer.name}-{wanted}.zip", _zipped(files))
+                return _file(f"{visit.offer.name}-{wanted}.zip", zipped(files))
             path, data = files.popitem()
             return _file(Path(path).name, data)
     raise HTTPException(404, "You have handed in no such version.")
@@ -152,13 +149,6 @@ def report(visit: StudentVisit) -> Response:
     if not (own and own.result and own.result.notebook(notebook)):
         raise HTTPException(404, "There is no report for you yet.")
     return report_of(visit.offer.course, own, notebook)
-
-
-def _zipped(files: Files) -> bytes:
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for path, data in files.items():
-            archive.writestr(path, data)
-    return buffer.getvalue()
 
 
 def _file(name: str, data: bytes) -> Response:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from operator import attrgetter
 from typing import TypeVar
 
@@ -14,7 +14,6 @@ from heldout.course.checking import class_practice
 from heldout.course.exercises import Answer, ExerciseStatus, question_cells
 from heldout.course.feedback import feedback_files
 from heldout.course.listings import TENTHS, class_listings, exercise_listings
-from heldout.course.publish import Offer
 from heldout.course.results import read_result
 from heldout.course.settings import Course
 from heldout.course.status import StudentStatus, read_status
@@ -56,7 +55,6 @@ def overview(visit: Visit) -> Response:
 
 def now(visit: Visit) -> Response:
     status, latest = visit.status, read_latest_checks(visit.book, visit.name)
-    offer = Offer("", status.deadlines, False, datetime.now(UTC))
     handed_in: dict[str, datetime | None] = {}
     for student, own in status.students.items():
         if own.attempt:
@@ -67,7 +65,7 @@ def now(visit: Visit) -> Response:
     mistakes = [(n, text, one) for one in exercises.values() for text, n in one.mistakes.items()]
     return visit.render_class(
         "now",
-        offer=offer,
+        policy=status.deadlines.policy,
         handed_in=handed_in,
         practised=Counter(check.student for check in latest),
         exercises=exercises.values(),

@@ -5,7 +5,6 @@ page about the whole class keeps no student waiting.
 """
 
 import asyncio
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -25,6 +24,7 @@ from heldout.course.sweeper import Sweeper
 from heldout.gradebook.access import read_published
 from heldout.gradebook.enquiries import read_enquiries
 from heldout.model.marks import Question
+from heldout.notebooks.source import without_markers
 from heldout.reports.report import template_environment
 
 T = TypeVar("T")
@@ -32,8 +32,6 @@ T = TypeVar("T")
 WHO_COOKIE = "heldout-who"
 NAMES_COOKIE = "heldout-names"
 CLAIM_SECONDS = 300
-
-_MARKER = re.compile(r"^.*(BEGIN|END) (SOLUTION|MARK SCHEME).*\n?", re.MULTILINE)
 
 
 class Site:
@@ -43,7 +41,7 @@ class Site:
         self._claims: dict[str, tuple[object, float]] = {}
         self.templates = template_environment("heldout.web", "heldout.reports")
         self.templates.globals.update(link=self.link, prefix=prefix, is_served=is_served)
-        self.templates.filters.update(without_markers=lambda source: _MARKER.sub("", source))
+        self.templates.filters.update(without_markers=without_markers)
 
     @contextmanager
     def running(self) -> Iterator[None]:
