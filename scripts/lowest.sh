@@ -10,6 +10,6 @@ install() { uv pip install --quiet --compile-bytecode --python "$folder/bin/pyth
 install --resolution lowest-direct --only-binary :all: --requirement pyproject.toml \
     --extra course --extra dask
 install --no-deps --editable .
-install hypothesis "playwright<1.65" pytest-xdist
+install --requirement pyproject.toml --extra dev
 uv pip list --python "$folder/bin/python" | grep -iE '^(ipython|numpy|pandas|psutil|scikit-learn) '
 "$folder/bin/python" -m pytest -p no:cacheprovider "$@"

@@ -193,6 +193,9 @@ def _companions(notebook: Path, about: dict[str, Any]) -> list[str]:
     seen = {*about.get("given", ()), f"{_NAME}.py"}
     text = "\n".join(_text_of(cell) for cell in _cells_in(notebook))
     waiting = [*about.get("editable", ()), *_files_named_in(text, folder)]
+    # A browser may have numbered one. The server says which copy counts.
+    for lost in [Path(name) for name in about.get("editable", ()) if not (folder / name).exists()]:
+        waiting += (path.name for path in folder.glob(f"{lost.stem}[ (-]*{lost.suffix}"))
     for name in waiting:
         is_plain = "/." not in f"/{name}" and not name.endswith(".ipynb")
         if is_plain and name not in seen and os.path.isfile(folder / name):  # noqa: PTH113

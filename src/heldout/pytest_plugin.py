@@ -71,17 +71,16 @@ class _Assignments:
         return self._sides[key]
 
     def _load(self, folder: Path) -> tuple[Grader, Work]:
-        from heldout.course.assignment import course_sandbox, load_assignment
+        from heldout.course.assignment import load_assignment, load_own
         from heldout.course.settings import load_course
         from heldout.grading.grader import Grader
         from heldout.grading.work import Work
         from heldout.model.assignment import Submission
-        from heldout.sandbox.confine import confinement_problem
 
         course = load_course(folder.parent.parent)
         # Someone else's notebook is never run unconfined.
-        confined = self._file is not None or confinement_problem(course_sandbox(course)) is None
-        assignment = load_assignment(course, folder.name, confined=confined, compile=False)
+        load = load_assignment if self._file else load_own
+        assignment = load(course, folder.name, compile=False)
         grader = self._stack.enter_context(Grader(assignment, collect=False))
         if self._file is None:
             return grader, grader.solution

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.datasets import make_moons
-from support.building import heldout, make_course
+from support.building import code, heldout, make_course
 from support.courses import contents
 
 from heldout.cli import main
 from heldout.course.assignment import load_assignment
 from heldout.course.demo_class import fill_in
 from heldout.course.settings import load_course
+from heldout.course.uploads import read_upload
 from heldout.grading.grader import Grader
 from heldout.model.assignment import Submission
 from heldout.sandbox.protocol import Access
@@ -45,10 +46,10 @@ X_HIDDEN[:, 1] *= 100
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     root = make_course(tmp_path_factory.mktemp("course"), "hw", {}, {"mistakes.py": MISTAKE})
-    for path, code in re.findall(r"^```python\n# (\S+)\n(.*?)^```", PAGE.read_text(), re.M | re.S):
+    for path, text in re.findall(r"^```python\n# (\S+)\n(.*?)^```", PAGE.read_text(), re.M | re.S):
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         with (root / path).open("a") as file:
-            file.write(code + "\n")
+            file.write(text + "\n")
     np.savetxt(root / "graders/hw/hidden.csv", np.c_[X_HIDDEN, Y_HIDDEN], delimiter=",")
     done = heldout(root, "release", "hw")
     assert done.returncode == 0, done.stdout + done.stderr
@@ -148,8 +149,36 @@ def test_a_module_that_is_missing_or_broken_says_so(grader):
     assert "metrics.py holds answers of yours, but is not with the notebook" in result.repairs[0]
 
     _, exercises = marked(grader, work(grader, rmse="("))
-    assert lost(exercises) == {"ex5": 0, "ex6": 0}
-    assert "SyntaxError" in exercises["ex5"].checks[0].message
+    assert lost(exercises) == {"ex6": 0}
+    assert "SyntaxError: '(' was never closed" in exercises["ex6"].checks[0].message
+    assert "metrics.py, line 8, in rmse\n    return (" in exercises["ex6"].checks[0].traceback
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "loss"),
+    [
+        ("import numpy", "%matplotlib inline\nimport numpy", {}),
+        ("import numpy", "import numpy\nprint('done'\nreturn 1", {}),
+        ("def errors(y_true, y_pred):", "def errors(y_true, y_pred)", {"ex5": 0}),
+        (f"    return {ERRORS}", "    # Not yet.", {"ex5": 0}),
+        (f"    return {ERRORS}", f"  x = 1\n    return {ERRORS}", {"ex5": 0}),
+    ],
+)
+def test_a_syntax_error_in_a_module_costs_only_its_own_definition(grader, old, new, loss):
+    files = work(grader)
+    files["metrics.py"] = files["metrics.py"].replace(old.encode(), new.encode())
+    assert lost(marked(grader, files)[1]) == loss
+
+
+@pytest.mark.parametrize(("errors", "loss"), [(ERRORS, {}), ("y_pred + y_true", {"ex5": 0})])
+def test_a_modules_answers_count_when_written_in_the_notebook(grader, errors, loss):
+    content = fill_in(grader.assignment.notebooks[0])
+    content["cells"].insert(2, code(MODULE.format(errors, RMSE)))
+    files = {"hw.ipynb": json.dumps(content).encode()}
+
+    assert lost(marked(grader, files)[1]) == loss
+    checked = read_upload(grader.assignment, files, {}).answers
+    assert [answer.finding for answer in checked if answer.can_pass] == [None] * 6
 
 
 def test_an_accuracy_between_the_baseline_and_the_target_earns_its_share(grader):

@@ -131,7 +131,7 @@ def test_the_zip_is_what_gradescope_takes(bundle):
             subprocess.run(["bash", "-n"], input=archive.read(script), check=True)
         pins, needed = (archive.read(name).decode().split() for name in ("pins.txt", "needed.txt"))
         assert f"numpy=={version('numpy')}" in pins
-        assert "babel" in needed
+        assert "babel" in map(str.lower, needed)
         assert not [line for line in pins + needed if line.startswith("heldout")]
         (data,) = (name for name in archive.namelist() if name.startswith("readable/"))
         assert os.path.isfile(data.removeprefix("readable"))  # noqa: PTH113

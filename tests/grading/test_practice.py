@@ -3,11 +3,14 @@
 from datetime import UTC, datetime, timedelta
 
 import msgspec
+import pandas as pd
 import pytest
 from support.engine import Sheet, assignment_of, ex, graded
 
 from heldout.grading.grader import Grader
 from heldout.model.practice import Allowance, Finding, allowance, practice
+from heldout.model.results import Check, Exercise, NotebookResult, Outcome
+from heldout.values.difference import difference
 
 INPUT, EXPECTED = "73519", "147038"
 HIDDEN = "### BEGIN HIDDEN TESTS\n{}\n### END HIDDEN TESTS"
@@ -100,6 +103,36 @@ def test_it_names_the_kind_of_error_and_the_students_line(shown, code, error, li
 
     assert error in found.error
     assert found.line == line
+
+
+@pytest.mark.parametrize(
+    ("got", "expected", "said"),
+    [
+        (None, 1, "`return` missing"),
+        ({"Total": 1}, {"total": 1}, "wrong columns or keys"),
+        (pd.DataFrame({"A": [1]}), pd.DataFrame({"a": [1]}), "wrong columns or keys"),
+        ([1], [1, 2], "wrong size or shape"),
+        ([[1, 2, 3]] * 2, [[1, 2]] * 3, "wrong size or shape"),
+        ("2", 2, "wrong kind of value"),
+        (1, 2, ""),
+    ],
+)
+def test_it_names_the_kind_of_difference_that_compare_found(got, expected, said):
+    check = Check("A check", Outcome.FAILED, message=difference(got, expected))
+    exercise = Exercise("ex1", "One", 1, 0, Outcome.FAILED, checks=(check,), answer="x")
+    error = practice(exercise, NotebookResult("hw")).error
+
+    assert said in error
+    assert bool(error) == bool(said)
+
+
+def test_an_error_is_not_laid_on_an_answer_that_builds_on_its_cause(shown):
+    found = shown(double="def double(x):\n    1 / 0", later="def later(x):\n    return double(x)")
+    blame, *_, error, line, _ = (remark.as_text for remark in found["later"].remarks)
+
+    assert blame.startswith("It builds on “double”")
+    assert error.startswith("With the earlier answer as you have it: Your code stopped")
+    assert line == "    return double(x)"
 
 
 def test_a_wrong_choice_looks_like_the_right_one_and_is_never_blamed(shown):

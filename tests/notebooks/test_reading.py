@@ -8,9 +8,11 @@ from support.homework import SOURCE, as_bytes, assignment_of, right, source_of, 
 
 from heldout.model.errors import NotGraded
 from heldout.notebooks import reading
+from heldout.notebooks.code import parse
 from heldout.notebooks.executed import executed_notebook
 from heldout.notebooks.reading import parse_notebook
 from heldout.notebooks.submission import prepare
+from heldout.notebooks.syntax_errors import with_errors_contained
 
 RIGHT = json.dumps(right().notebook, indent=1).encode()
 JSON = st.recursive(
@@ -105,3 +107,16 @@ def test_any_value_in_any_field_is_repaired_or_refused(position, field, value):
         ids = [cell.origin.grade_id for cell in repaired.cells if cell.origin]
         assert [key for key in ids if key] == [c.grade_id for c in source.cells if c.grade_id]
         assert json.dumps(executed_notebook(source, repaired.cells), allow_nan=False)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.integers(0, 200), st.integers(0, 3), st.sampled_from(["", "(", ")", ":", "'", " ", "$"]))
+def test_a_slip_of_the_keys_in_one_function_leaves_a_modules_others_whole(at, dropped, typed):
+    body = "    if x:\n        return [x,\n            2]\n    return f(x, 'a')\n"
+    at %= len(body) - 1 - dropped
+    slipped = body[:at] + typed + body[at + dropped :]
+    module = f"def first(): return 1\n\ndef f(x):\n{slipped}\n\ndef last(): return 3\n"
+    contained = with_errors_contained(module)
+
+    assert contained.count("\n") == module.count("\n")
+    assert {"first", "f", "last"} <= {getattr(node, "name", "") for node in parse(contained)}

@@ -6,10 +6,12 @@ from support.building import answer, make_course, notebook, test_cell, write_not
 
 from heldout.commands import demo
 from heldout.course.assignment import load_assignment
+from heldout.course.demo import make_demo
 from heldout.course.demo_class import fill_in, hand_in
 from heldout.course.results import read_result
 from heldout.course.settings import load_course
 from heldout.model.errors import HeldoutError, UsageError
+from heldout.sandbox import confine
 
 ANSWER = """
 %time 1
@@ -111,3 +113,12 @@ def test_made_up_students_never_reach_a_shared_gradebook(course, monkeypatch):
     with pytest.raises(HeldoutError, match="must not go"):
         demo.run()
     assert not (course.root / "shared.db").exists()
+
+
+def test_the_starter_is_made_up_where_nothing_can_be_confined(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(confine, "ways_to_try", list)
+    _, course, assignment = make_demo(None, None)
+
+    assert not assignment.sandbox.confined
+    assert b"forbidden" in (course.release / "starter/heldout-check.json").read_bytes()

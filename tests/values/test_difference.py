@@ -95,7 +95,7 @@ def test_right_answers(got, expected):
 @pytest.mark.parametrize(
     ("got", "expected", "words"),
     [
-        (None, 3, "The result is None. Is a return statement missing?"),
+        (None, 3, "The result is None. Is a `return` missing?"),
         (None, np.nan, "return"),
         ("3", 3, "should be a single number, but is a string ('3')."),
         ([3], 3, "should be a single number, but is [3]."),

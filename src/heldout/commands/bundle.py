@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from heldout.commands.terminal import say, say_section
-from heldout.commands.verify import load, say_proof
+from heldout.commands.verify import say_proof
+from heldout.course.assignment import load_own
 from heldout.course.bundle import check_output, fitted, pack
 from heldout.course.settings import load_course
 from heldout.model.errors import HeldoutError
@@ -15,7 +16,7 @@ from heldout.sandbox.launcher import Launcher
 def run(name: str, output: Path, memory: int, minutes: int) -> int:
     course = load_course()
     check_output(course, output)
-    assignment = fitted(load(course, name), memory)
+    assignment = fitted(load_own(course, name), memory)
     archive = pack(course, assignment, minutes)
     room = f"A submission gets {assignment.limits.memory_mb} MB of the container's {memory} MB"
     with Launcher() as launcher:

@@ -1,7 +1,8 @@
 """`heldout release`."""
 
 from heldout.commands.terminal import from_here, say, say_error, say_list, say_retired
-from heldout.commands.verify import load, say_proof
+from heldout.commands.verify import say_proof
+from heldout.course.assignment import load_own
 from heldout.course.settings import Course, load_course
 from heldout.model.errors import HeldoutError
 from heldout.model.text import count, number
@@ -23,7 +24,7 @@ def _release(course: Course, name: str) -> None:
     with Launcher() as launcher:
         from heldout.course.release import release_files, write_release
 
-        assignment = load(course, name)
+        assignment = load_own(course, name)
         files = release_files(course, assignment)
         if not say_proof(course, assignment, launcher):
             raise HeldoutError(f"{name} did not pass `heldout verify`.")

@@ -1,12 +1,11 @@
 """`heldout verify`."""
 
 from heldout.commands.terminal import say
-from heldout.course.assignment import course_sandbox, load_assignment
+from heldout.course.assignment import load_own
 from heldout.course.settings import Course, load_course
 from heldout.model.assignment import Assignment
 from heldout.model.errors import UsageError
 from heldout.model.text import count
-from heldout.sandbox.confine import confinement_problem
 from heldout.sandbox.launcher import Launcher
 
 
@@ -16,14 +15,8 @@ def run(name: str | None, exercise: str | None = None) -> int:
         raise UsageError("With --exercise, name the assignment too.")
     for one in course.choose(name):
         with Launcher() as launcher:
-            results.append(say_proof(course, load(course, one), launcher, exercise))
+            results.append(say_proof(course, load_own(course, one), launcher, exercise))
     return 0 if all(results) else 1
-
-
-def load(course: Course, name: str) -> Assignment:
-    """The instructor's own code may run unconfined where it has to."""
-    problem = confinement_problem(course_sandbox(course))
-    return load_assignment(course, name, confined=problem is None)
 
 
 def say_proof(

@@ -51,6 +51,14 @@ def load_assignment(
     return _with_own_timeouts(course, assignment, paths) if course.timeout_func else assignment
 
 
+def load_own(course: Course, name: str, *, compile: bool = True) -> Assignment:
+    """For running only the instructor's code, which may go unconfined where it has to."""
+    from heldout.sandbox.confine import confinement_problem
+
+    confined = confinement_problem(course_sandbox(course)) is None
+    return load_assignment(course, name, confined=confined, compile=compile)
+
+
 def cache_folder(course: Course, name: str) -> Path:
     return course.state_file("cache") / name
 

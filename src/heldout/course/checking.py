@@ -32,6 +32,8 @@ _PAST_A_LIMIT = "Your notebook ran for too long in all, or kept stopping Python.
 
 class CheckedAnswer(Struct, frozen=True):
     shown: Practice
+    # Whether a check can say so, as it cannot of a choice or a written answer.
+    can_pass: bool
     # None for an exercise that is never run.
     allowance: Allowance | None = None
     # When it was last run, if it has not changed since.
@@ -112,10 +114,11 @@ class Checker:
             question, same = answer.question, known.get((answer.question, answer.key))
             bare = Practice(question.grade_id, answer.title, answer.finding or Finding.UNCHECKED)
             if answer.finding:
-                return CheckedAnswer(bare)
+                return CheckedAnswer(bare, answer.can_pass)
+            shown, since = found.get(question, bare), None
             if same and question not in found:
-                return CheckedAnswer(same.shown, left[question], same.time)
-            return CheckedAnswer(found.get(question, bare), left[question])
+                shown, since = same.shown, same.time
+            return CheckedAnswer(shown, shown.finding is not Finding.CHOICE, left[question], since)
 
         is_handed_in = self._is_handed_in(offer, assignment, upload, previous)
         return CheckedWork(list(map(checked, chosen)), upload.repairs, is_handed_in)

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from heldout.course.assignment import (
     SHAPING,
     grader_files,
-    load_assignment,
+    load_own,
     source_files,
 )
 from heldout.course.demo_class import PROFILES, hand_in
@@ -30,7 +30,7 @@ def make_demo(name: str | None, output: Path | None) -> tuple[Path, Course, Assi
     name = name or (_fullest_assignment(original) if original else STARTER)
     folder = _new_folder(output)
     course = _make_course(folder, original, name)
-    assignment = load_assignment(course, name)
+    assignment = load_own(course, name)
     course.write(course.folder(course.release, name), release_files(course, assignment))
     variants = read_variants(assignment)
     for student in PROFILES:

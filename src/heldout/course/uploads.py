@@ -22,6 +22,7 @@ from heldout.notebooks.finding import find_notebook
 from heldout.notebooks.modules import text_of
 from heldout.notebooks.scoring import answers_by_test, score_cells
 from heldout.notebooks.submission import copy_of, overlay, prepare
+from heldout.notebooks.syntax_errors import with_errors_contained
 
 MAX_FILES = 200
 # What any answer may depend on, though no name shows it.
@@ -37,6 +38,7 @@ class SentAnswer(Struct, frozen=True):
     finding: Finding | None
     # A digest of its text, and of the code and files that it depends on.
     key: str
+    can_pass: bool
 
 
 class SentWork(Struct, frozen=True):
@@ -70,7 +72,8 @@ def read_upload(assignment: Assignment, sent: Files, previous: Files) -> SentWor
 
     answers: list[SentAnswer] = []
     repairs: list[str] = []
-    in_modules = lines_in([Cell("code", text_of(whole.files.get(one, b""))) for one in modules])
+    texts = (with_errors_contained(text_of(whole.files.get(one, b""))) for one in modules)
+    in_modules = lines_in([Cell("code", text) for text in texts])
     rest = sorted(path for path in whole.files.keys() - modules if not path.endswith(".ipynb"))
     context = digest({path: whole.files[path] for path in rest})
     for notebook in assignment.notebooks:
@@ -132,6 +135,7 @@ def _answers(
             frozenset([exercise.grade_id, *(cell.grade_id for cell in own)]),
             finding,
             digest(exercise.answer, pictures, used, context),
+            can_pass=not (exercise.manual or exercise.is_choice),
         )
 
 

@@ -28,7 +28,7 @@ from heldout.notebooks.dependencies import (
     read_by,
     set_by,
 )
-from heldout.notebooks.modules import with_solution
+from heldout.notebooks.modules import module_name, with_solution
 from heldout.notebooks.scoring import answers_by_test
 from heldout.notebooks.submission import solution_cells
 from heldout.sandbox.launcher import Launcher
@@ -240,7 +240,7 @@ def _belongs_to(cell: Cell, answers: list[SourceCell]) -> bool:
 
 def _mended(notebook: SourceNotebook, cells: list[Cell], answers: list[SourceCell]) -> list[Cell]:
     """New cells, with the solution in place of these answers and of nothing else."""
-    theirs = {name for answer in answers for name in _names_in(answer.source)}
+    theirs = {name for answer in answers for name in _names_in(answer)}
     mended: list[Cell] = []
     # The cells that a student adds below an answer, up to its test, carry that answer on.
     is_under_answer = False
@@ -255,14 +255,24 @@ def _mended(notebook: SourceNotebook, cells: list[Cell], answers: list[SourceCel
             mended.append(Cell("code", cell.origin.source, cell.origin))
         is_own = _belongs_to(cell, answers) or (is_under_answer and not cell.origin)
         if is_own and cell.cell_type == "code":
+            mended.append(Cell("code", _imports_for(notebook, cell, answers), skip=cell.skip))
             mended.append(Cell("code", _without(theirs, cell.source), skip=cell.skip))
         else:
             mended.append(replace(cell))
     return mended
 
 
-def _names_in(code: str) -> set[str]:
-    return bound_names(code) | read_by(code)
+def _imports_for(notebook: SourceNotebook, cell: Cell, answers: list[SourceCell]) -> str:
+    """Where a module's answer was written in the notebook, the solution has to be brought there."""
+    replaced = (one for one in notebook.module_answers if one.cell in answers)
+    pasted = (one for one in replaced if one.cell.grade_id in cell.part_of)
+    return "\n".join(f"from {module_name(one.path)} import {one.name}" for one in pasted)
+
+
+def _names_in(answer: SourceCell) -> set[str]:
+    """What a module's answer reads is the module's, and no name of the notebook."""
+    is_in_module = ":" in answer.grade_id
+    return bound_names(answer.source).union(() if is_in_module else read_by(answer.source))
 
 
 def _without(names: set[str], code: str) -> str:

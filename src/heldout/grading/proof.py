@@ -325,7 +325,7 @@ def _prove_alternative(
             f"Too strict: the alternative {variant.place} goes on to lose marks in {loss}\n"
             "Accept its result there, or rule it out in the exercise's text.",
         )
-    return Evidence(True, f"{exercises[0][1]} {variant.of}: {variant.name} earns full marks.")
+    return Evidence(True, f"{_label(exercises[0][1], variant)} earns full marks.")
 
 
 def _prove_mistake(
@@ -354,8 +354,12 @@ def _prove_mistake(
     names = list(dict.fromkeys(run.item.name.partition("[")[0] for run in failed))
     more = f" and {count(len(names) - 3, 'other')}" if len(names) > 3 else ""
     first = next(place for place, own in zip(exercises, runs, strict=True) if failed[0] in own)
-    label = f"{first[1]} {variant.of}: {variant.name}"
+    label = _label(first[1], variant)
     return Evidence(True, f"{label} is caught by {', '.join(names[:3])}{more}.")
+
+
+def _label(grade_id: str, variant: Variant) -> str:
+    return f"{' '.join(dict.fromkeys([grade_id, variant.of]))}: {variant.name}"
 
 
 def _fails_visible_check(

@@ -7,9 +7,10 @@ the instructor's, or a whole line that the student sent, and the run only picks 
 
 import builtins
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -24,11 +25,16 @@ _ERRORS = [
     *("StopIteration", "NotFittedError", "InvalidParameterError", "LinAlgError", "AxisError"),
 ]
 _ERROR = re.compile(rf"\b(?:{'|'.join(_ERRORS)})\b")
+# For each pattern in a failed check's message, all that is said of it.
 _FAILURES = {
-    "Is a `return` missing?": "Your code gave None. Is a `return` missing?",
-    "is not defined. Check its spelling.": "A name that it asks for is not defined.",
-    "is to be solved without": "Your code uses something that this exercise rules out.",
+    r"Is a `return` missing\?": "Your code gave None. Is a `return` missing?",
+    r"is not defined\. Check its spelling": "A name that it asks for is not defined.",
+    r"is to be solved without": "Your code uses something that this exercise rules out.",
+    r"(lacks the|has the extra) (column|key)": "The result has the wrong columns or keys.",
+    r"has (shape \(.*\)|[\d,]+ \w+) instead of": "The result has the wrong size or shape.",
+    r"should be .*, but is ": "The result is the wrong kind of value.",
 }
+_PLAIN_STARTS = {"full": "[ok] ", "none": "[no] ", "hint": "Hint: ", "code": "    "}
 
 
 class Finding(StrEnum):
@@ -41,6 +47,22 @@ class Finding(StrEnum):
     CHOICE = "answered, and marked after the deadline"
     UNCHECKED = "not checked"
     FAULT = "could not be checked, through no fault of yours"
+
+
+class Remark(NamedTuple):
+    # "full" or "none" for a check, or else "hint", "alert", "code", "plain" or "quiet".
+    kind: str
+    text: str
+
+    @property
+    def as_text(self) -> str:
+        return _PLAIN_STARTS.get(self.kind, "") + self.text
+
+
+def advice(builds_on: Sequence[str], hints: Iterable[str]) -> list[Remark]:
+    names = " and ".join(f"“{title}”" for title in builds_on)
+    blame = f"It builds on {names}, which does not pass yet. It was checked as if that did."
+    return [Remark("plain", blame)] * bool(names) + [Remark("hint", hint) for hint in hints]
 
 
 class ShownCheck(Struct, frozen=True):
@@ -64,6 +86,18 @@ class Practice(Struct, frozen=True):
     def costs_a_check(self) -> bool:
         """Only a verdict does. To an unchanged answer, give its last `Practice` and run nothing."""
         return self.finding in (Finding.PASSED, Finding.FAILED)
+
+    @property
+    def remarks(self) -> list[Remark]:
+        """As the page, the notebook, the terminal and Gradescope all word it."""
+        # No error comes from a second try, so this one may be the earlier answer's doing.
+        error = "With the earlier answer as you have it: " * bool(self.builds_on) + self.error
+        return [
+            *advice(self.builds_on, self.hints),
+            *[Remark("plain", error)] * bool(self.error),
+            *[Remark("code", self.line)] * bool(self.line),
+            *(Remark("full" if one.passed else "none", one.title) for one in self.checks),
+        ]
 
 
 def practice(exercise: Exercise, notebook: NotebookResult) -> Practice:
@@ -105,7 +139,7 @@ def _kind_of_error(check: Check) -> str:
         case Outcome.ERROR:
             known = _ERROR.search(check.message)
             return f"Your code stopped with {known[0] if known else 'an error'}."
-    return next((words for sign, words in _FAILURES.items() if sign in check.message), "")
+    return next((words for sign, words in _FAILURES.items() if re.search(sign, check.message)), "")
 
 
 def _own_line(check: Check, exercise: Exercise, notebook: NotebookResult) -> str:

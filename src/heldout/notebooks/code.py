@@ -15,7 +15,7 @@ from heldout.model.text import shorten
 from heldout.notebooks.reading import MAX_CELLS
 
 # Longer text is pasted data, and its syntax tree would be hundreds of times its size.
-_MAX_PARSED = 100_000
+MAX_PARSED = 100_000
 _MAGIC = re.compile(r"^([ \t]*)(?:%%?[a-zA-Z]|![^=\n]).*", re.MULTILINE)
 _BINDING = re.compile(r"^(?:(?:async +)?def +|class +|(?=\w+ *=[^=]))(\w+)", re.MULTILINE)
 _IMPORTING = re.compile(r"(?:^|[;:])[ \t]*(?:from +([\w.]+) +import\b|import +([\w., ]+))", re.M)
@@ -68,7 +68,7 @@ def opening(text: str) -> str:
 
 
 def words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text[:_MAX_PARSED]))
+    return set(re.findall(r"\w+", text[:MAX_PARSED]))
 
 
 def imported_by(code: str) -> set[str]:
@@ -80,7 +80,7 @@ def imported_by(code: str) -> set[str]:
 
 def parse(code: str) -> list[ast.stmt] | None:
     """None when it is not valid Python, or too long."""
-    if len(code) > _MAX_PARSED:
+    if len(code) > MAX_PARSED:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -123,7 +123,7 @@ def _statements(code: str) -> tuple[Statement, ...] | None:
 
 def statements(code: str) -> tuple[Statement, ...] | None:
     """None when it is not valid in a notebook, where a line may be a magic."""
-    return _statements(code) if len(code) <= _MAX_PARSED else None
+    return _statements(code) if len(code) <= MAX_PARSED else None
 
 
 def bound_names(code: str) -> set[str]:

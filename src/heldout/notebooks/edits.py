@@ -46,6 +46,7 @@ def small_edits(definition: str) -> Iterator[Edit]:
     keywords = sorted({node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg})
     kinds: dict[str, Callable[[ast.AST], Iterator[ast.AST]]] = {
         "its indentation": _moved,
+        "what it returns": _returning,
         "the axis": _other_axes,
         "its comparisons and operators": _other_operators,
         "which function it calls": _other_functions,
@@ -215,14 +216,18 @@ def _not_fixed(node: ast.AST, own: list[str]) -> Iterator[ast.AST]:
             yield from (ast.Name(name), ast.Call(ast.Name("len"), [ast.Name(name)], []))
 
 
-def _other_steps(node: ast.AST) -> Iterator[ast.AST]:
+def _returning(node: ast.AST) -> Iterator[ast.AST]:
     match node:
         case ast.Return(ast.Call(ast.Name(name)) as error) if name.endswith("Error"):
             yield ast.Raise(error)
         case ast.Expr(ast.Call(ast.Name("print"), [*_, shown])):
             yield ast.Return(shown)
-        case ast.Expr(value):
-            yield from (ast.Pass(), ast.Return(value))
+        case ast.Expr(value) if not isinstance(value, ast.Constant):
+            yield ast.Return(value)
+
+
+def _other_steps(node: ast.AST) -> Iterator[ast.AST]:
+    match node:
         case ast.Call(function, arguments, keywords):
             yield from arguments[:1]
             yield from [function.value] if isinstance(function, ast.Attribute) else []
@@ -234,7 +239,7 @@ def _other_steps(node: ast.AST) -> Iterator[ast.AST]:
                 yield ast.Call(ast.Name("abs"), [copy(node)], [])
         case ast.UnaryOp(operand=inner) | ast.Subscript(value=inner) | ast.Attribute(inner, "T"):
             yield inner
-        case ast.Assign() | ast.AugAssign() | ast.If(orelse=[]):
+        case ast.Assign() | ast.AugAssign() | ast.Expr(ast.Call()) | ast.If(orelse=[]):
             yield ast.Pass()
         case ast.ListComp(generators=[loop]) if loop.ifs:
             yield _but(node, generators=[_but(loop, ifs=[])])

@@ -21,8 +21,9 @@ from heldout.notebooks.code import (
     statements,
     words,
 )
-from heldout.notebooks.dependencies import Line, defined_further_down, read_by
+from heldout.notebooks.dependencies import Line, defined_further_down, read_by, runs_at_once
 from heldout.notebooks.source import CODE_STUB, Flaw, cut
+from heldout.notebooks.syntax_errors import with_errors_contained
 
 MARKER = b"BEGIN SOLUTION"
 
@@ -36,6 +37,10 @@ class Span(NamedTuple):
 
 def has_answers(path: str, data: bytes) -> bool:
     return path.endswith(".py") and MARKER in data
+
+
+def module_name(path: str) -> str:
+    return path.removesuffix(".py").replace("/", ".")
 
 
 def text_of(data: bytes) -> str:
@@ -107,21 +112,29 @@ def _first_user(
 
 def with_answer_cells(notebook: SourceNotebook, cells: list[Cell], files: Files) -> list[Cell]:
     """Each answer stands above its test, to be read and shown. What runs is the module itself."""
-    shown = []
+    shown: list[Cell] = []
     for cell in cells:
-        for answer in notebook.module_answers:
-            if cell.grade_id == answer.test:
-                module = text_of(files.get(answer.path, b""))
-                # Where it cannot be parsed, all of it is the answer.
-                text = module if parse(module) is None else _text(module, answer.name)
-                shown.append(Cell("code", text, answer.cell, is_in_module=True))
+        for answer in (one for one in notebook.module_answers if one.test == cell.grade_id):
+            module = text_of(files.get(answer.path, b""))
+            # Where it cannot be parsed, all of it is the answer.
+            text = _text(module, answer.name) if _spans(module) else module
+            for own in shown:
+                if not own.origin and own.runs and answer.name in _defined_in(own.source):
+                    own.part_of += (answer.cell.grade_id,)
+            shown.append(Cell("code", text, answer.cell, is_in_module=True))
         shown.append(cell)
     return shown
 
 
+def _defined_in(code: str) -> set[str]:
+    """A function or class in the notebook takes the place of the module's. A variable does not."""
+    parts = (part for part in statements(code) or () if not (part.is_import or runs_at_once(part)))
+    return {name for part in parts for name in part.binds}
+
+
 def with_solution(module: bytes, answer: ModuleAnswer, solution: bytes) -> bytes:
     """The student's module, with the solution in place of that answer and of nothing else."""
-    text = text_of(module)
+    text = with_errors_contained(text_of(module))
     spans, lines = _spans(text), text.split("\n")
     end = Span(len(lines), len(lines))
     start, stop = spans.get(answer.name, end)
@@ -143,7 +156,7 @@ def _text(module: str, name: str) -> str:
 
 def _spans(module: str) -> dict[str, Span]:
     """For each top-level name, and each method as `Class.method`, its last definition."""
-    return dict(_definitions(parse(module) or [], ""))
+    return dict(_definitions(parse(with_errors_contained(module)) or [], ""))
 
 
 def _definitions(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, Span]]:

@@ -28,7 +28,7 @@ def ruled_out_calls(function: str, forbidden: Iterable[str], cells: list[Cell]) 
     everything = [part for _, part in lines_in(cells)]
     own = {name: s for s in everything if not (s.is_import or runs_at_once(s)) for name in s.binds}
     used = reachable([function], lambda name: read_by(own[name].text) if name in own else ())
-    reached = [part for name, part in own.items() if name in used]
+    reached = [own[name] for name in (function, *sorted(used - {function})) if name in own]
     paths = dict(_imports([*(part for part in everything if part.is_import), *reached]))
     found = []
     for part in reached:

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from heldout.model.assignment import Json
 from heldout.model.marks import Question
-from heldout.model.practice import Finding, Practice, allowance, practice
+from heldout.model.practice import Finding, Practice, advice, allowance, practice
 from heldout.model.results import Exercise, Outcome, Result
 from heldout.model.text import count, printable, rounded
 
@@ -104,10 +104,8 @@ def graded_results(
     for notebook in result.notebooks:
         prefix = f"{notebook.name}: " if result.notebooks[1:] else ""
         for exercise in notebook.exercises:
-            question, found = (
-                Question(notebook.name, exercise.grade_id),
-                practice(exercise, notebook),
-            )
+            question = Question(notebook.name, exercise.grade_id)
+            found = practice(exercise, notebook)
             name = "/".join(question)
             spendings[name] = spending = upload.spending(name)
             key, now = answers.get(question, ""), upload.created_at
@@ -151,20 +149,14 @@ def _left(checks: int) -> str:
 
 def _check(title: str, shown: Practice, note: str) -> Json:
     test = {"name": f"Check of {title}", "visibility": "visible"}
-    lines = [
-        f"{shown.finding.capitalize()}.",
-        *(f"{'✓' if one.passed else '✗'} {one.title}" for one in shown.checks),
-        shown.error,
-        shown.line and f"    {shown.line}",
-        *_advice(shown.builds_on, shown.hints),
-        note,
-    ]
+    lines = [f"{shown.finding.capitalize()}.", *(one.as_text for one in shown.remarks), note]
     status = {"status": _STATUS[shown.finding]} if shown.finding in _STATUS else {}
     return {**test, **status, "output": printable("\n".join(filter(None, lines)))}
 
 
 def _mark(title: str, exercise: Exercise) -> Json:
-    lines = _advice(exercise.builds_on, tuple(hint.text for hint in exercise.hints))
+    hints = (hint.text for hint in exercise.hints)
+    lines = [remark.as_text for remark in advice(exercise.builds_on, hints)]
     for check in exercise.checks:
         outcome = f"earns {check.credit:.0%}" if check.credit else check.outcome
         lines.append(f"{check.title}: {outcome}")
@@ -179,10 +171,3 @@ def _mark(title: str, exercise: Exercise) -> Json:
         "output": printable("\n".join(lines)),
         "visibility": "after_published",
     }
-
-
-def _advice(builds_on: tuple[str, ...], hints: tuple[str, ...]) -> list[str]:
-    blamed = (
-        f"This was run with a right answer to “{name}”. Fix that first." for name in builds_on
-    )
-    return [*blamed, *(f"Hint: {hint}" for hint in hints)]

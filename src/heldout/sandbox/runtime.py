@@ -19,6 +19,7 @@ from heldout.model.graphs import nests_deeper
 from heldout.model.text import number
 from heldout.notebooks.dependencies import Line, defined_further_down, lines_in
 from heldout.notebooks.footprints import footprint
+from heldout.notebooks.modules import module_name
 from heldout.sandbox.launcher import Launcher
 from heldout.sandbox.plan import GivenCell, Plan
 from heldout.sandbox.protocol import (
@@ -282,7 +283,7 @@ class Runtime:
         if paths := self._assignment.solved_modules:
             answers = [one for nb in self._assignment.notebooks for one in nb.module_answers]
             modules = {
-                path.removesuffix(".py").replace("/", "."): {
+                module_name(path): {
                     one.name.partition(".")[0] for one in answers if one.path == path
                 }
                 for path in paths

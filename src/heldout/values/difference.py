@@ -24,7 +24,7 @@ def difference(
 ) -> str | None:
     """The first of: no return, the kind, the shape or columns, the first value that differs."""
     if got is None and expected is not None:
-        return "The result is None. Is a return statement missing?"
+        return "The result is None. Is a `return` missing?"
     with np.errstate(all="ignore"):
         return _Comparison(rtol, atol).values(got, expected, ROOT)
 

@@ -1,23 +1,14 @@
 """The answer to a check or a hand-in: worded once, for the page, the notebook and the terminal."""
 
-from typing import NamedTuple
-
 from msgspec import Struct
 
 from heldout.course.checking import CheckedAnswer, CheckedWork
 from heldout.course.handins import KeptAttempt, Received, cost_of
 from heldout.course.publish import Offer
-from heldout.model.practice import Finding
+from heldout.model.practice import Finding, Remark
 from heldout.model.text import count, printable, shorten
 
 SIGNS = {Finding.PASSED: "full", Finding.FAILED: "none", Finding.BLANK: "blank"}
-_PLAIN_STARTS = {"full": "[ok] ", "none": "[no] ", "hint": "Hint: ", "code": "    "}
-
-
-class Remark(NamedTuple):
-    # "full" or "none" for a check, or else "hint", "alert", "code", "plain" or "quiet".
-    kind: str
-    text: str
 
 
 class Block(Struct):
@@ -44,7 +35,7 @@ class Worded(Struct):
                 f"{block.title}: {block.outcome}" + f" ({block.aside})" * bool(block.aside)
             )
             remarks = block.remarks if self.is_open(block) else []
-            lines += [f"  {_PLAIN_STARTS.get(kind, '')}{text}" for kind, text in remarks]
+            lines += [f"  {remark.as_text}" for remark in remarks]
         return printable("\n".join([*lines, "", *(remark.text for remark in self.footer)]).strip())
 
 
@@ -62,26 +53,19 @@ def word_check(work: CheckedWork, offer: Offer, current: KeptAttempt | None) -> 
         due = offer.lateness.due
         state += f" It {'was' if due < offer.now else 'is'} due {offer.clock(due)}." if due else ""
         footer.append(Remark("alert", state))
-    findings = [answer.shown.finding for answer in work.answers]
-    tested = [one for one in findings if one not in (Finding.WRITTEN, Finding.CHOICE)]
-    passed = tested.count(Finding.PASSED)
+    tested = [answer.shown.finding for answer in work.answers if answer.can_pass]
     if len(tested) > 1:
-        footer.insert(0, Remark("plain", f"{passed} of {len(tested)} exercises have passed."))
-    return Worded([_block(answer, offer) for answer in work.answers], footer, passed == len(tested))
+        tally = f"{tested.count(Finding.PASSED)} of {len(tested)} exercises have passed."
+        footer.insert(0, Remark("plain", tally))
+    done = (Finding.PASSED, Finding.WRITTEN, Finding.CHOICE)
+    is_well = all(answer.shown.finding in done for answer in work.answers)
+    return Worded([_block(answer, offer) for answer in work.answers], footer, is_well)
 
 
 def _block(answer: CheckedAnswer, offer: Offer) -> Block:
     shown, allowance = answer.shown, answer.allowance
-    block = Block(SIGNS.get(shown.finding, "waiting"), shown.title, shown.finding.value)
-    remarks = block.remarks
-    if shown.builds_on:
-        names = " and ".join(f"“{title}”" for title in shown.builds_on)
-        text = f"It builds on {names}, which does not pass yet. It was checked as if that did."
-        remarks.append(Remark("plain", text))
-    remarks += [Remark("hint", hint) for hint in shown.hints]
-    remarks += [Remark("plain", shown.error)] if shown.error else []
-    remarks += [Remark("code", shown.line)] if shown.line else []
-    remarks += [Remark("full" if one.passed else "none", one.title) for one in shown.checks]
+    sign, remarks = SIGNS.get(shown.finding, "waiting"), shown.remarks
+    block = Block(sign, shown.title, shown.finding.value, remarks)
     if answer.unchanged_since:
         since = offer.clock(answer.unchanged_since)
         text = f"Your answer is as it was on {since}, so this is that result, and cost nothing."

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from heldout.notebooks.code import bound_by
+from heldout.notebooks.modules import text_of
+from heldout.notebooks.syntax_errors import with_errors_contained
 
 Names = dict[str, Any]
 Modules = dict[str, set[str]]
@@ -32,10 +34,14 @@ class Forgiving:
 def _run_by_statement(module: Any) -> None:
     path = Path(module.__file__)
     flags = 0
-    for statement in ast.parse(path.read_bytes(), path).body:
-        code = compile(ast.Module([statement], []), path, "exec", flags)
-        flags |= code.co_flags & __future__.annotations.compiler_flag
+    try:
+        tree = ast.parse(path.read_bytes(), path)
+    except SyntaxError:
+        tree = ast.parse(with_errors_contained(text_of(path.read_bytes())), path)
+    for statement in tree.body:
         try:
+            code = compile(ast.Module([statement], []), path, "exec", flags)
+            flags |= code.co_flags & __future__.annotations.compiler_flag
             exec(code, vars(module))
         except Exception as error:
             # Its cause may be the machine's, and the importing cell's error is what shows that.
