@@ -1,9 +1,11 @@
 """The bundled lessons beside nbgrader, and the work that follows an edit."""
 
 import json
+import re
 import shutil
 from collections import defaultdict
 from pathlib import Path
+from statistics import median
 
 from benchmarks.courses import hand_in
 from benchmarks.grading import row, scores
@@ -39,10 +41,12 @@ def edits(folder: Path) -> None:
     row("release", measure(folder, f"heldout release {MAIN}"))
     first = row("grade --dry-run", measure(folder, f"heldout grade {MAIN} --dry-run"))
     _share("grade after that", measure(folder, f"heldout grade {MAIN}"), first)
-    # Their graders take about the least, the median and the most time.
-    for file in ("test_ex06.py", "test_ex04.py", "test_ex10.py"):
+    shares = []
+    for file in sorted(path.name for path in (folder / "graders" / MAIN).glob("test_*.py")):
         _edit_a_grader(folder, file)
-        _share(f"grade, {file} edited", measure(folder, f"heldout grade {MAIN}"), first)
+        cost = measure(folder, f"heldout grade {MAIN}")
+        shares.append(_share(f"grade, {file} edited", cost, first))
+    print(f"  from {min(shares):.0%} to {max(shares):.0%}, with a median of {median(shares):.0%}")
     path = folder / "source" / MAIN / f"{MAIN}.ipynb"
     notebook = json.loads(path.read_text())
     notebook["cells"][0]["source"] += ["\n\nOne more sentence."]
@@ -94,9 +98,13 @@ def _plain_scores(root: Path, name: str) -> set[tuple[str, str, float]]:
 
 
 def _edit_a_grader(root: Path, file: str) -> None:
+    """The file's first test gains a line, after its docstring."""
     path = root / "graders" / MAIN / file
-    path.write_text(f"{path.read_text()}\nEDITED = True\n")
+    first = r'(?s)(\ndef test_.*?""".*?"""\n)'
+    path.write_text(re.sub(first, r"\1    assert True\n", path.read_text(), count=1))
 
 
-def _share(label: str, cost: Cost, whole: Cost) -> None:
-    print(f"  {label:28}{cost} {cost.seconds / whole.seconds:4.0%}", flush=True)
+def _share(label: str, cost: Cost, whole: Cost) -> float:
+    share = cost.seconds / whole.seconds
+    print(f"  {label:28}{cost} {share:4.0%}", flush=True)
+    return share

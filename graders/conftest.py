@@ -1,6 +1,7 @@
 """What all the lessons' graders share."""
 
 import ast
+import functools
 
 import pytest
 
@@ -25,18 +26,24 @@ SMALL_DATA = {
 }
 
 
+@functools.cache
+def _written_out(call):
+    """The function's name, its arguments, and code that makes them."""
+    tree = ast.parse(call, mode="eval").body
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    data = "".join(f"{name} = {code}\n" for name, code in SMALL_DATA.items() if name in used)
+    names = {}
+    exec(SETTING + data, names)
+    return tree.func.id, [eval(ast.unparse(argument), names) for argument in tree.args], data + call
+
+
 @pytest.fixture
 def example(compare):
     """Compares one call on a few rows, which the report shows as code that a student can paste."""
 
     def check(call, **options):
-        tree = ast.parse(call, mode="eval").body
-        used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-        data = "".join(f"{name} = {code}\n" for name, code in SMALL_DATA.items() if name in used)
-        names = {}
-        exec(SETTING + data, names)
-        arguments = [eval(ast.unparse(argument), names) for argument in tree.args]
-        compare.using(shown=data + call, **options)(tree.func.id, *arguments)
+        name, arguments, code = _written_out(call)
+        compare.using(shown=code, **options)(name, *arguments)
 
     return check
 

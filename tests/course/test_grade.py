@@ -180,7 +180,7 @@ def test_wrong_usage(first, monkeypatch, capsys, arguments, status, message):
 
 def test_stops_where_it_cannot_confine(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(small_course(tmp_path, a=work()))
-    monkeypatch.setattr(confine, "confinement_problem", lambda _: "this is not Linux")
+    monkeypatch.setattr(confine, "ways_to_try", list)
     assert main(["grade", "hw"]) == 1
     message = capsys.readouterr().err
     assert all(text in message for text in ("not Linux", "--unconfined"))

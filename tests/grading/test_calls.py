@@ -18,6 +18,7 @@ GRADERS = """
     @pytest.mark.forbid("sorted", "statistics", "median")
     def test_least(compare): compare("least", [3, 1, 2])
 """
+BENCH = "class Bench: pass"
 SORTS = "def first(v): return sorted(v)[0]"
 
 
@@ -62,6 +63,51 @@ def check(grader, answer, files=None):
 def test_forbid_sees_all_of_the_students_code_and_no_other(grader, answer, files, used):
     message = used and f"This exercise is to be solved without {used}."
     assert check(grader, answer, files).message == message
+
+
+@pytest.fixture(scope="module")
+def without_classes(launcher, tmp_path_factory):
+    graders = GRADERS.replace('"sorted", "statistics", "median"', '"Pipeline", "Bench"')
+    solution = f"import sklearn.pipeline\n{BENCH}\n{SOLUTION}"
+    root = tmp_path_factory.mktemp("c")
+    one_exercise(root, solution, {"test_a.py": graders})
+    with Grader(load_assignment(load_course(root), "hw", compile=False), launcher) as made:
+        yield made
+
+
+@pytest.mark.parametrize(
+    ("body", "is_used"),
+    [
+        ("pass", False),
+        ("steps.Pipeline([])", True),
+        ("getattr(steps, 'Pipe' + 'line')([])", True),
+        ("steps.make_pipeline(None).get_params()", True),
+        ("MADE.get_params()", True),
+        ("len(MADE)", True),
+        ("Own([])", True),
+        ("sorted([1], key=lambda _: MADE.get_params())", True),
+        ("(t := Thread(target=MADE.get_params)).start(); t.join(); len(MADE)", True),
+        ("import tabnanny; len(MADE)", True),
+        ("MADE.steps; steps.make_pipeline(None); import tabnanny", False),
+    ],
+)
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_watch_that_waits_for_a_class_sees_what_a_whole_one_does(
+    without_classes, body, is_used, waits
+):
+    # A name that is no loaded class has the whole call watched.
+    answer = f"""if True:
+        import sklearn.pipeline as steps
+        from threading import Thread
+        MADE = steps.Pipeline([("a", None)])
+        class Own(steps.Pipeline): pass
+        {BENCH if waits else ""}
+        def least(v):
+            {body}
+            return min(v)
+        """
+    message = "This exercise is to be solved without Pipeline." * is_used
+    assert check(without_classes, answer).message == message
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Set
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
 import pytest
 
@@ -16,7 +16,7 @@ from heldout.grading.hints import (
     erratic_hint,
     result_hints,
 )
-from heldout.grading.keys import Place, grader_keys, name_of
+from heldout.grading.keys import grader_keys, name_of
 from heldout.grading.markers import forbidden_in
 from heldout.grading.suite import Run, Suite
 from heldout.grading.variants import Variant, read_variants
@@ -29,8 +29,11 @@ from heldout.sandbox.protocol import Reply
 from heldout.sandbox.warming import modules_to_warm
 
 _FAULTY_GRADER = "This check is faulty: the instructor's solution does not pass it either."
-# More than this means that the inputs vary from student to student.
+# More than this means that the inputs vary from student to student, or have often been edited.
 _MOST_REPLIES_KEPT = 500
+
+# An exercise, as its notebook's name and its grade_id.
+Place = tuple[str, str]
 
 
 class ExerciseGrader:
@@ -50,10 +53,18 @@ class ExerciseGrader:
         self._replies: dict[Place, dict[bytes, Reply]] = {}
         self.variants = read_variants(assignment)
         # These very graders have loaded before, if their keys are known.
-        self.keys: dict[Place, str] = cache.get(("graders",), assignment.graders)
-        if self.keys is None:
-            self.keys = grader_keys(assignment, self.suite.items)
-            cache.put(("graders",), self.keys, assignment.graders)
+        if (keys := cache.get(("graders",), assignment.graders)) is None:
+            keys = self._read_keys()
+            cache.put(("graders",), keys, assignment.graders)
+        self.keys: dict[Place, str] = keys[0]
+        self._test_keys: dict[str, str] = keys[1]
+
+    def _read_keys(self) -> tuple[dict[Place, str], dict[str, str]]:
+        """Those of the exercises, and those of the tests."""
+        items = self.suite.items
+        tests = grader_keys(self._assignment, chain.from_iterable(items.values()))
+        names = {place: list(map(name_of, own)) for place, own in items.items()}
+        return {place: digest(own, *map(tests.get, own)) for place, own in names.items()}, tests
 
     @cached_property
     def suite(self) -> Suite:
@@ -106,15 +117,16 @@ class ExerciseGrader:
         goes_on: bool = False,
     ) -> list[Run]:
         place = notebook.name, grade_id
-        slot, key = ("reference", *place), self.keys[place]
+        # A reply goes by the requests that led to it, so it outlasts any edit to the graders.
+        slot = "reference", *place
         if place not in self._replies:
-            self._replies[place] = self._cache.get(slot, key) or {}
+            self._replies[place] = self._cache.get(slot) or {}
         replies = self._replies[place]
         known = len(replies)
         reference = self._reference.as_reference(notebook, grade_id, replies)
         runs = self.suite.run(items, student, reference, goes_on=goes_on)
-        if known < len(replies) <= _MOST_REPLIES_KEPT:
-            self._cache.put(slot, replies, key)
+        if known < len(replies):
+            self._cache.put(slot, replies if len(replies) <= _MOST_REPLIES_KEPT else {})
         return runs
 
     def passes(
@@ -130,7 +142,7 @@ class ExerciseGrader:
         items = self.suite.items[notebook.name, grade_id]
         runs = self._run_solution(notebook, grade_id, items, variant)
         for run in runs:
-            self._keep(notebook, grade_id, run, variant)
+            self._keep(run, variant)
         return runs
 
     def _run_solution(
@@ -235,26 +247,24 @@ class ExerciseGrader:
     ) -> Behaviour:
         """Of the solution in this test, with the variant in place of one of its answers."""
         if (item, variant) not in self._behaviours:
-            if kept := self._cache.get(*self._address(notebook, grade_id, item, variant)):
+            if kept := self._cache.get(*self._address(item, variant)):
                 self._behaviours[item, variant] = kept
             else:
                 (run,) = self._run_solution(notebook, grade_id, [item], variant)
-                self._keep(notebook, grade_id, run, variant)
+                self._keep(run, variant)
         return self._behaviours[item, variant]
 
-    def _keep(
-        self, notebook: SourceNotebook, grade_id: str, run: Run, variant: Variant | None
-    ) -> None:
+    def _keep(self, run: Run, variant: Variant | None) -> None:
         behaviour = self._behaviours[run.item, variant] = Behaviour.of(run)
         # The solution's failure may be the machine's, and so deserves another try next time.
         is_sound = run.check.outcome is not Outcome.GRADER_ERROR
         if (variant.is_mistake and is_sound) if variant else run.passed:
-            slot, key = self._address(notebook, grade_id, run.item, variant)
+            slot, key = self._address(run.item, variant)
             self._cache.put(slot, behaviour, key)
 
     def _address(
-        self, notebook: SourceNotebook, grade_id: str, item: pytest.Item, variant: Variant | None
+        self, item: pytest.Item, variant: Variant | None
     ) -> tuple[tuple[str, ...], object]:
         which = (variant.of, variant.name) if variant else ()
-        key = self.keys[notebook.name, grade_id], variant and variant.code
+        key = self._test_keys[name_of(item)], variant and variant.code
         return ("behaviour", name_of(item), *which), key

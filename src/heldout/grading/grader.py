@@ -94,9 +94,8 @@ class Grader:
             self._surveys[name] = survey_of(
                 self.launcher, self.assignment, self.cache, source, graded
             )
-        return (
-            Plan(self._surveys[name], cells, graded, shows=shows) if self._surveys[name] else None
-        )
+        survey = self._surveys[name]
+        return Plan(survey, cells, graded, shows=shows) if survey else None
 
     def grade(self, submission: Submission) -> Result:
         launcher, assignment, planner = self.launcher, self.assignment, self.planner

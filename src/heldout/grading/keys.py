@@ -1,8 +1,9 @@
-"""Which part of the graders each exercise's checks come from."""
+"""Which part of the graders each check comes from."""
 
 import ast
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 import pytest
@@ -11,37 +12,28 @@ from heldout.grading.variants import holds_variants
 from heldout.model.assignment import Assignment, Files
 from heldout.model.trees import digest
 
-# An exercise, as its notebook's name and its grade_id.
-Place = tuple[str, str]
 
-
-def grader_keys(assignment: Assignment, items: dict[Place, list[pytest.Item]]) -> dict[Place, str]:
-    """For each exercise a digest, which an edit to the tests of another leaves as it is."""
+def grader_keys(assignment: Assignment, items: Iterable[pytest.Item]) -> dict[str, str]:
+    """For each test's name a digest, which an edit to another test leaves as it is."""
     files = {p: data for p, data in assignment.graders.items() if not p.endswith("/rubrics.toml")}
-    # By file, and then by top-level test function or class.
-    owners: defaultdict[str, defaultdict[str, set[Place]]] = defaultdict(lambda: defaultdict(set))
-    for place, own in items.items():
-        for item in own:
-            path, name, *_ = re.split(r"::|\[", name_of(item))
-            owners[path][name].add(place)
+    # Each test's file, and its top-level function or class.
+    homes = {name: re.split(r"::|\[", name)[:2] for name in map(name_of, items)}
+    tests = defaultdict[str, set[str]](set)
+    for path, top in homes.values():
+        tests[path].add(top)
     apart = {
-        path
-        for path in files
-        if (path in owners or holds_variants(path)) and not _is_imported(path, files)
+        path: [(getattr(node, "name", ""), ast.dump(node)) for node in ast.parse(data).body]
+        for path, data in files.items()
+        if (path in tests or holds_variants(path)) and not _is_imported(path, files)
     }
     shared = digest({path: data for path, data in files.items() if path not in apart})
-    return {
-        place: digest(
-            shared,
-            [name_of(item) for item in items[place]],
-            [
-                _without_others(files[path], place, tests)
-                for path, tests in owners.items()
-                if path in apart and any(place in places for places in tests.values())
-            ],
-        )
-        for place in items
-    }
+    unused = {path: {top for top in tests[path] if _is_unused(top, files[path])} for path in apart}
+
+    def key(path: str, top: str) -> str:
+        others = unused.get(path, set()) - {top}
+        return digest(shared, [code for name, code in apart.get(path, ()) if name not in others])
+
+    return {name: key(*home) for name, home in homes.items()}
 
 
 def name_of(item: pytest.Item) -> str:
@@ -55,10 +47,5 @@ def _is_imported(path: str, files: Files) -> bool:
     return any(mention.search(data) for other, data in files.items() if other.endswith(".py"))
 
 
-def _without_others(source: bytes, place: Place, tests: dict[str, set[Place]]) -> list[str]:
-    def is_anothers(node: ast.stmt) -> bool:
-        name = getattr(node, "name", "")
-        is_used = len(re.findall(rb"\b%s\b" % name.encode(), source)) > 1
-        return name in tests and place not in tests[name] and not is_used
-
-    return [ast.dump(node) for node in ast.parse(source).body if not is_anothers(node)]
+def _is_unused(name: str, source: bytes) -> bool:
+    return len(re.findall(rb"\b%s\b" % name.encode(), source)) == 1

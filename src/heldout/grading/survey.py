@@ -43,7 +43,9 @@ def survey_of(
             # A plain run meets the same trouble, where it can be explained.
             return []
         cache.put(slot, survey)
-    return survey  # type: ignore[no-any-return]
+    # To make a plan and keep to it takes more time than a cell's plain text does.
+    saves = (one for one in survey if one.is_contained and (one.draws or not one.prepares))
+    return survey if graded or any(one.before for one in saves) else []
 
 
 def _survey(

@@ -36,6 +36,8 @@ _CHANGES_IN_PLACE = (
     r"|\b({0})\.(sort|fill|append|extend|insert|pop|remove|reverse|clear|update)\(|inplace *= *True"
 )
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+# A function's text is needed three times.
+_text = lru_cache(maxsize=64)(ast.unparse)
 
 
 class Footprint(NamedTuple):
@@ -65,7 +67,7 @@ def footprint(code: str) -> Footprint:
         return Footprint(names, names, names, is_opaque=is_opaque or len(code) > 10_000)
     nodes = [node for statement in body for node in ast.walk(statement)]
     functions = [node for node in nodes if isinstance(node, _FUNCTIONS)]
-    reads.update(*(read_by(ast.unparse(function)) for function in functions))
+    reads.update(*(read_by(_text(function)) for function in functions))
     # pandas reads `@name` in a query's text.
     reads.update(re.findall(r"@(\w+)", code))
     return Footprint(
@@ -83,16 +85,16 @@ def _read_first(body: list[ast.stmt], bound: frozenset[str]) -> Iterator[str]:
     for node in body:
         match node:
             case ast.For(target=ast.Name() | ast.Tuple() as target, orelse=[]):
-                yield from read_by(ast.unparse(node.iter)) - bound
+                yield from read_by(_text(node.iter)) - bound
                 yield from _read_first(node.body, bound | bound_by(target))
             case ast.With(items=[ast.withitem(manager, ast.Name(name))]):
-                yield from read_by(ast.unparse(manager)) - bound
+                yield from read_by(_text(manager)) - bound
                 yield from _read_first(node.body, bound | {name})
             case _ if is_definition(node):
-                yield from read_by(ast.unparse(node)) - bound
+                yield from read_by(_text(node)) - bound
                 bound |= bound_by(node)
             case _:
-                yield from (read_by(ast.unparse(node)) | _updated(node)) - bound
+                yield from (read_by(_text(node)) | _updated(node)) - bound
 
 
 def _updated(statement: ast.stmt) -> set[str]:
@@ -117,11 +119,11 @@ def _may_make_a_variable(node: ast.stmt) -> bool:
 def _patched(nodes: list[ast.AST]) -> Iterator[str]:
     for node in nodes:
         if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
-            root, _, path = ast.unparse(node).partition(".")
+            root, _, path = _text(node).partition(".")
             if not path.startswith("options."):
                 yield root
 
 
 def _changes_an_argument(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
     names = "|".join(one.arg for one in function.args.args if one.arg != "self")
-    return bool(names and re.search(_CHANGES_IN_PLACE.format(names), ast.unparse(function)))
+    return bool(names and re.search(_CHANGES_IN_PLACE.format(names), _text(function)))

@@ -45,6 +45,10 @@ _FIRST_USES = {
         import sklearn.utils.parallel
         sklearn.utils.check_array([[1.0]])
         sklearn.utils.parallel._get_threadpool_controller()
+        # Its first table brings in more modules.
+        import sys
+        table = sys.modules["pandas"].DataFrame([[0, 1]])
+        sklearn.utils.check_array(table), sklearn.utils.check_array(table[0], ensure_2d=False)
     """,
 }
 _done: set[str] = set()

@@ -8,7 +8,9 @@ from types import FrameType
 from typing import Any
 
 from heldout.notebooks.ruled_out import matches
+from heldout.sandbox.child.tripwire import Tripwire, classes_named
 
+_EXEMPT = "exempt "
 _TOO_DEEP = (
     "Your code went past Python's recursion limit and carried on. "
     "From there, what it calls cannot be checked, so keep it within the limit."
@@ -17,7 +19,7 @@ _TOO_DEEP = (
 
 def exemption_for(module: Path) -> str:
     """Among the forbidden names, this says that a file with this content is the instructor's."""
-    return f"exempt {hashlib.sha256(module.read_bytes()).hexdigest()}"
+    return f"{_EXEMPT}{hashlib.sha256(module.read_bytes()).hexdigest()}"
 
 
 def is_local(names: dict[str, Any], scratch: Path) -> bool:
@@ -31,6 +33,7 @@ def is_local(names: dict[str, Any], scratch: Path) -> bool:
 class Watcher:
     def __init__(self, forbid: tuple[str, ...], notebook: dict[str, Any], scratch: Path) -> None:
         self._forbid, self._notebook, self._scratch = forbid, notebook, scratch
+        self._ruled_out = [name for name in forbid if not name.startswith(_EXEMPT)]
         self._own_modules: dict[tuple[object, object], bool] = {}
         # The first rule that was broken, for the student.
         self.objection: str | None = None
@@ -40,7 +43,7 @@ class Watcher:
             return function(*args, **kwargs)
         # This module counts as the student's, whose answer may be just a library's own function.
         is_own, here = self._is_own, globals()
-        last_builtin = None
+        last_builtin, is_watching = None, False
 
         def on_event(frame: FrameType, event: str, builtin: Any) -> None:
             nonlocal last_builtin
@@ -53,14 +56,28 @@ class Watcher:
                 if builtin is function or is_own(frame.f_globals):
                     self._note(self._names_of(builtin))
 
-        sys.setprofile(on_event)
+        def start(frame: FrameType | None) -> None:
+            nonlocal is_watching
+            # The calls that are under way began unseen.
+            while frame and frame.f_globals is not here:
+                on_event(frame, "call", None)
+                frame = frame.f_back
+            is_watching = True
+            sys.setprofile(on_event)
+
+        # Watching makes all code several times slower, so where it can it waits for a cause.
+        classes = classes_named(self._ruled_out)
+        wire = Tripwire(classes or (), start)
+        if classes is None:
+            start(None)
         try:
             result = function(*args, **kwargs)
         finally:
             # Another profiler takes its place, and Python drops it at the recursion limit.
             last_name = getattr(last_builtin, "__name__", "")
-            has_stopped = sys.getprofile() is not on_event
+            has_stopped = is_watching and sys.getprofile() is not on_event
             sys.setprofile(None)
+            wire.remove()
             if has_stopped and last_name in ("setprofile", "enable"):
                 self._object_to("a profiler")
         if has_stopped:
@@ -84,7 +101,7 @@ class Watcher:
         return file.is_file() and exemption_for(file) in self._forbid
 
     def _note(self, names: list[tuple[str, str]]) -> None:
-        for forbidden in self._forbid:
+        for forbidden in self._ruled_out:
             if matches(forbidden, names):
                 self._object_to(forbidden)
 
