@@ -183,5 +183,5 @@ def test_stops_where_it_cannot_confine(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(confine, "ways_to_try", list)
     assert main(["grade", "hw"]) == 1
     message = capsys.readouterr().err
-    assert all(text in message for text in ("not Linux", "--unconfined"))
+    assert all(text in message for text in ("no Landlock", "--unconfined"))
     assert not (tmp_path / "gradebook.db").exists()

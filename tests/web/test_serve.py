@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 import pytest
 import requests
+from msgspec.structs import replace
 from support.building import answer, code, locked, make_course, markdown, notebook, test_cell
 from support.homework import assignment_of, source_of
 from support.reviewing import decision
@@ -36,13 +37,15 @@ from support.serving import (
 )
 
 from heldout import client
+from heldout.course import checking
 from heldout.course.assignment import load_assignment
 from heldout.course.handins import restore_hand_ins
-from heldout.course.publish import released_assignment
+from heldout.course.publish import publish, released_assignment
 from heldout.course.release import release_files
 from heldout.course.settings import RELEASE_HOOK, load_course
 from heldout.course.status import read_status
 from heldout.course.uploads import read_upload
+from heldout.grading.pool import Pool
 
 STUDENTS = [f"student-{number:02}" for number in range(60)]
 _unused = iter(STUDENTS)
@@ -147,6 +150,24 @@ def test_a_right_and_a_wrong_choice_get_the_same_answer_and_page(new_student):
 
     assert seen[0] == seen[1]
     assert "A choice: answered, and marked after the deadline" in seen[0][0]["text"]
+    assert "A choice" not in student.text("my/hw/").partition("Your checks")[2]
+
+
+def test_other_software_runs_a_check_again_at_no_cost(tmp_path, monkeypatch):
+    root = build_course(tmp_path, ["hw"])
+
+    def check_after_a_restart(software):
+        monkeypatch.setattr(checking, "software_of", lambda *_: software)
+        course = load_course(root)
+        offer = replace(publish(course, "hw"), student="student-1")
+        with course.open_gradebook() as book, Pool(1) as pool:
+            checker = checking.Checker(pool, print, is_remote=False)
+            (one,) = checker.check(book, offer, {"hw.ipynb": saved(SQUARES)}, "ex1").answers
+        return one.unchanged_since is None, one.allowance.left
+
+    found = list(map(check_after_a_restart, ["old", "old", "new"]))
+
+    assert found == [(True, 9), (False, 9), (True, 9)]
 
 
 def test_only_a_changed_answer_costs_a_check(student):

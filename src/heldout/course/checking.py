@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from heldout.course.assignment import load_assignment, source_key
+from heldout.course.assignment import load_assignment, software_of, source_key
 from heldout.course.attempts import latest_attempt
 from heldout.course.demo_class import fill_in
 from heldout.course.handins import latest_files
@@ -26,6 +27,7 @@ from heldout.model.marks import Question
 from heldout.model.practice import Allowance, Finding, Practice, allowance, practice
 from heldout.model.results import NotebookResult
 from heldout.model.text import shorten
+from heldout.model.trees import digest
 
 _PAST_A_LIMIT = "Your notebook ran for too long in all, or kept stopping Python."
 
@@ -78,7 +80,9 @@ class Checker:
         course, name, student = offer.course, offer.name, offer.student
         if not course.checks_per_day:
             raise NotGraded("This course gives no checks. You can still hand in.")
-        source, assignment = source_key(course, name), self._load(course, name)
+        read_software = partial(software_of, course, name)
+        key, assignment = source_key(course, name), self._load(course, name)
+        source = digest(key, course.memory.recall(("software", name), key, read_software))
         previous = latest_files(offer)
         upload = self._pool.read(read_upload, assignment, sent, previous)
         chosen, past = _chosen(upload, exercise), read_checks(book, name, student)
@@ -86,7 +90,7 @@ class Checker:
         left = allowances(past, offer)
 
         def needs_a_run(answer: SentAnswer) -> bool:
-            # After a change to the graders it runs again, which is not the student's doing.
+            # After a change to the graders or the software it runs again, at no cost.
             same = known.get((answer.question, answer.key))
             return same.source != source if same else left[answer.question].left > 0
 

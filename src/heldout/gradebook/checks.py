@@ -24,7 +24,7 @@ _LATEST = CHECK.select().where(CHECK.c.id.in_(_LAST_IDS))
 class PastCheck(Struct, frozen=True):
     student: str
     question: Question
-    # Digests of the answer, and of the source and graders that judged it.
+    # Digests of the answer, and of the source, graders and software that judged it.
     answer: str
     source: str
     is_spent: bool

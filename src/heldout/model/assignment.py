@@ -44,6 +44,8 @@ class SourceCell(Struct, frozen=True):
     is_solution: bool = False
     is_locked: bool = False
     is_task: bool = False
+    # Whether its solution only types values in, as `capital = "b"` does.
+    is_choice: bool = False
     points: float = 0
     # The released cell's metadata.
     metadata: Json = {}

@@ -148,10 +148,9 @@ def asked_names(answer: SourceCell) -> set[str]:
     }
 
 
-def is_choice(answer: SourceCell) -> bool:
-    """Whether its solution only types values in, as `capital = "b"` does."""
-    given = {statement.text for statement in statements(answer.released) or ()}
-    typed = [s.text for s in statements(answer.source) or () if s.text not in given]
+def only_types_values(solution: str, stub: str) -> bool:
+    given = {statement.text for statement in statements(stub) or ()}
+    typed = [s.text for s in statements(solution) or () if s.text not in given]
     return bool(typed) and all(map(_assigns_a_literal, typed))
 
 

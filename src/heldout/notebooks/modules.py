@@ -16,6 +16,7 @@ from heldout.notebooks.code import (
     bound_by,
     bound_names,
     first_line_of,
+    only_types_values,
     parse,
     parse_file,
     statements,
@@ -81,6 +82,7 @@ def with_module_answers(
                     _text(stub, name),
                     grade_id=f"{path}:{name}",
                     is_solution=True,
+                    is_choice=only_types_values(texts[name], _text(stub, name)),
                 )
                 answers.append(
                     (tests[at][0], ModuleAnswer(path, name, tests[at][1].grade_id, cell))

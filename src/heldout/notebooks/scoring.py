@@ -8,7 +8,7 @@ from heldout.model.assignment import Json, SourceCell, SourceNotebook
 from heldout.model.cells import Cell
 from heldout.model.results import Check, Exercise, Outcome
 from heldout.model.text import number, printable, shorten
-from heldout.notebooks.code import bound_names, holds_work, is_choice, opening
+from heldout.notebooks.code import bound_names, holds_work, opening
 from heldout.notebooks.executed import HIDDEN, Redactor, has_hidden_tests, undefined_name
 
 _FENCED = re.compile(r"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
@@ -55,7 +55,7 @@ def score_cells(notebook: SourceNotebook, cells: list[Cell]) -> list[Exercise]:
             checks=checks,
             answer="\n\n".join(cells[i].source for i in work),
             answer_cells=tuple(work or as_they_stand),
-            is_choice=bool(checks and answers) and all(map(is_choice, answers)),
+            is_choice=bool(checks and answers) and all(one.is_choice for one in answers),
         )
         exercises.append(exercise)
     return exercises

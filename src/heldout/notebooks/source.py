@@ -8,7 +8,7 @@ from pathlib import Path
 
 from heldout.model.assignment import Json, SourceCell, SourceNotebook
 from heldout.model.errors import HeldoutError, NotGraded
-from heldout.notebooks.code import opening
+from heldout.notebooks.code import only_types_values, opening
 from heldout.notebooks.reading import grade_id_of, id_of, mapping, nbgrader_metadata, parse_notebook
 from heldout.notebooks.text_source import read_text_source
 
@@ -118,16 +118,19 @@ def _source_cell(cell: Json, released: Json | None) -> SourceCell:
         metadata["nbgrader"] = {**kept, **flags, "grade_id": grade_id, "schema_version": 3}
         if grade or task:
             metadata["nbgrader"]["points"] = points
+    stub = released["source"] if released else _student_text(cell)
+    is_answer = solution and cell["cell_type"] == "code"
     return SourceCell(
         cell_type=cell["cell_type"],
         source=cell["source"],
-        released=released["source"] if released else _student_text(cell),
+        released=stub,
         id=id_of(shown),
         grade_id=grade_id,
         is_graded=grade and not task,
         is_solution=solution,
         is_locked=not solution and (locked or grade),
         is_task=task,
+        is_choice=is_answer and only_types_values(cell["source"], stub),
         points=points,
         metadata=metadata,
         attachments=dict(shown.get("attachments", {})),
