@@ -6,7 +6,7 @@ The decorators here only label: heldout reads `mistakes.py` and never runs it.
 from collections.abc import Callable
 from typing import TypeVar
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["alternative", "mistake"]
 
 T = TypeVar("T")

@@ -526,8 +526,9 @@ def test_marks_are_held_back_then_published_and_can_be_asked_about(new_student, 
     for _ in range(2):
         assert student.post("my/done/ask", exercise="done/essay", text="<b>Why 2?</b>").ok
     assert "still waits" in student.post("my/done/ask", exercise="done/essay", text="Hm?").text
-    (queued,) = (a for a in staff.page("assignments/done/").select("#queue a") if "Why" in a.text)
+    (queued,) = staff.page("assignments/done/").select("#questions a")
     page = staff.page(queued["href"])
+    assert f"on {page.select_one('.enquiry .outcome').text}" in student.text("my/done/")
     marks, reply = page.select_one("[id='done/essay'] form"), page.select_one(".enquiry form")
     assert staff.post(marks["action"], decisions=[decision(marks, score=3)]).ok
     assert staff.post(reply["action"], reply="You are right.").ok
