@@ -253,7 +253,7 @@ class Term:
         grade_with_fault(self.root, *self.random.choice(points), self.random.randint(1, 3), "kill")
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.system)])
 def test_they_agree_after_every_step_of_a_term(root, client, seed):
     random = Random(seed)
     term = Term(root, client, random)

@@ -70,6 +70,7 @@ def test_generate_feedback_leaks_nothing(root, hooks):
     assert not [secret for secret in SECRETS if secret in b"".join(feedback.values())]
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("saved_as", ["hw", "My hw (1)"])
 def test_the_exchange_round_trip(tmp_path, saved_as):
     exchange, home = tmp_path / "exchange", tmp_path / "student"

@@ -72,6 +72,7 @@ def cluster(tmp_path_factory):
         yield Cluster(tmp_path_factory.mktemp("cluster"), stack)
 
 
+@pytest.mark.system
 def test_a_cluster_that_loses_a_worker_gives_the_local_gradebook(cluster, tmp_path):
     doomed, _ = cluster.worker(), cluster.worker()
     make_class(local := tmp_path / "local", 16)

@@ -111,6 +111,7 @@ def marked(grader, work):
     return [exercise for exercise in result.exercises if not exercise.manual]
 
 
+@pytest.mark.system
 def test_the_parts_that_are_right_get_their_credit(grader):
     cases = PARTLY_RIGHT[grader.assignment.name]
     answers = {ast.parse(code).body[0].name: code for code, _ in cases.values()}
