@@ -5,7 +5,7 @@ set -euo pipefail
 folder=$(realpath "$1")
 shift
 cd "$(dirname "$0")/.."
-uv venv --quiet --clear --python 3.11 "$folder"
+uv venv --quiet --clear --seed --python 3.11 "$folder"
 install() { uv pip install --quiet --compile-bytecode --python "$folder/bin/python" "$@"; }
 install --resolution lowest-direct --only-binary :all: --requirement pyproject.toml \
     --extra course --extra dask

@@ -171,7 +171,7 @@ def test_in_jupyterlab_from_a_hint_to_the_published_mark(served, tab, tmp_path):
     ta = tab()
     ta.goto(served.links["Sample TA"])
     ta.goto(f"{served.base}assignments/hw/")
-    ta.locator("#queue a", has_text="<script>").click()
+    ta.locator("#questions a", has_text="<script>").click()
     ta.get_by_label("Your reply").fill("It lacks a reason.")
     ta.get_by_role("button", name="Send the reply").click()
     expect(ta.locator(".enquiry")).to_contain_text("Sample TA replied")
