@@ -121,7 +121,7 @@ def _answers(
         finding = None
         if not exercise.answer and (own or exercise.outcome is Outcome.NOT_ATTEMPTED):
             finding = Finding.BLANK
-        elif exercise.manual or exercise.is_choice:
+        elif not exercise.can_pass:
             finding = Finding.WRITTEN if exercise.manual else Finding.CHOICE
         pictures = [cells[position].attachments for position in exercise.answer_cells]
         used = [] if exercise.manual else _code_behind(exercise, cells, lines)
@@ -135,7 +135,7 @@ def _answers(
             frozenset([exercise.grade_id, *(cell.grade_id for cell in own)]),
             finding,
             digest(exercise.answer, pictures, used, context),
-            can_pass=not (exercise.manual or exercise.is_choice),
+            exercise.can_pass,
         )
 
 

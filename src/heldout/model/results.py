@@ -77,6 +77,11 @@ class Exercise(Struct, frozen=True):
         return not self.manual and self.outcome not in (Outcome.PASSED, Outcome.GRADER_ERROR)
 
     @property
+    def can_pass(self) -> bool:
+        """Whether a student's check may say so, as it may not of a choice or a written answer."""
+        return not (self.manual or self.is_choice)
+
+    @property
     def failed_checks(self) -> list[Check]:
         return [check for check in self.checks if check.outcome is not Outcome.PASSED]
 

@@ -106,7 +106,7 @@ def _checkable(offer: Offer) -> dict[Question, str]:
             Question(notebook.name, exercise.grade_id): exercise.title
             for notebook in released.notebooks
             for exercise in score_cells(notebook, blank_cells(notebook))
-            if not (exercise.manual or exercise.is_choice)
+            if exercise.can_pass
         }
 
     return offer.course.memory.recall(("checkable", offer.name), released, titles)
